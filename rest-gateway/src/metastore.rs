@@ -1,0 +1,199 @@
+//! What the gateway needs from a metastore. It speaks of Hive rows; Iceberg's files are the gateway's business.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use skep_access::Caller;
+use skep_idl::FastStr;
+use skep_idl::hive::{Database, Table};
+use skep_storage::Location;
+
+/// A metastore that the gateway can serve. Names are passed as the client sent them: the metastore folds their case
+/// and judges them. Every read sees every change that was acknowledged before it began.
+pub trait Metastore: Send + Sync + 'static {
+    fn database(&self, caller: &Caller, name: &str) -> impl Future<Output = Result<Database, MetastoreError>> + Send;
+
+    /// Names in ascending order.
+    fn database_names(
+        &self,
+        caller: &Caller,
+        page: &Page,
+    ) -> impl Future<Output = Result<Vec<String>, MetastoreError>> + Send;
+
+    /// Fails with `NoSuchTable`, even when it is the database that is missing.
+    fn entry(&self, caller: &Caller, name: &TableName) -> impl Future<Output = Result<Entry, MetastoreError>> + Send;
+
+    /// Names of one kind, in ascending order.
+    fn table_names(
+        &self,
+        caller: &Caller,
+        database: &str,
+        kind: Kind,
+        page: &Page,
+    ) -> impl Future<Output = Result<Vec<String>, MetastoreError>> + Send;
+
+    /// Where a new table of this name would go by Hive's rules. Fails if the name or the database is no good.
+    fn default_location(
+        &self,
+        caller: &Caller,
+        name: &TableName,
+    ) -> impl Future<Output = Result<Location, MetastoreError>> + Send;
+
+    /// Makes a change and stores its receipt, both or neither. For [`Change::Commit`] it returns each table's new
+    /// revision, in order; otherwise nothing.
+    fn apply(
+        &self,
+        caller: &Caller,
+        change: Change,
+        receipt: Option<Receipt>,
+    ) -> impl Future<Output = Result<Vec<Revision>, MetastoreError>> + Send;
+
+    /// The answer stored under an idempotency key, unless it has expired.
+    fn receipt(
+        &self,
+        caller: &Caller,
+        key: &str,
+    ) -> impl Future<Output = Result<Option<Bytes>, MetastoreError>> + Send;
+
+    /// Joins the queue for exclusive locks on `tables`, and fails with `Locked` if they are not granted within `wait`.
+    /// The lock lapses by itself some seconds after it is granted, so a dead gateway blocks nobody for long.
+    fn lock(
+        &self,
+        caller: &Caller,
+        tables: &[TableName],
+        wait: Duration,
+    ) -> impl Future<Output = Result<LockId, MetastoreError>> + Send;
+
+    fn unlock(&self, caller: &Caller, lock: LockId) -> impl Future<Output = Result<(), MetastoreError>> + Send;
+
+    /// Succeeds if the metastore can serve requests now.
+    fn check_ready(&self) -> impl Future<Output = Result<(), MetastoreError>> + Send;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TableName {
+    pub database: String,
+    pub table: String,
+}
+
+/// A part of a listing: at most `limit` names that sort after `after`.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub after: Option<String>,
+    pub limit: Option<usize>,
+}
+
+/// What a row is, by its `table_type` parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    IcebergTable,
+    IcebergView,
+    /// A Hive table or view, which the gateway does not serve but whose name is taken.
+    Other,
+}
+
+/// Names one state of one row, and is never used for another. Unlike a file's path, it is safe as a cache key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Revision(pub i64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LockId(pub i64);
+
+/// The little of a row that a load needs.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub revision: Revision,
+    pub kind: Kind,
+    pub metadata_location: Option<FastStr>,
+}
+
+/// Edits the current row inside the metastore's transaction. It may run more than once, and must not block.
+pub type Merge<Row> = Arc<dyn Fn(&mut Row) + Send + Sync>;
+
+#[derive(Clone)]
+pub enum Change {
+    /// Stores only the receipt.
+    Nothing,
+    CreateDatabase(Box<Database>),
+    AlterDatabase {
+        name: String,
+        merge: Merge<Database>,
+    },
+    /// Drops an empty database and leaves its files.
+    DropDatabase {
+        name: String,
+    },
+    /// Changes all of the tables or none. Fails with `Locked` if a lock other than `holding` is held on one of them.
+    Commit {
+        tables: Vec<TableCommit>,
+        holding: Option<LockId>,
+    },
+    /// Fails with `NoSuchTable` unless `from` is of this kind.
+    Rename {
+        from: TableName,
+        to: TableName,
+        kind: Kind,
+    },
+    /// Fails with `NoSuchTable` unless the row is of this kind, and with `Modified` if `expected_location` is given
+    /// and is not its pointer. Of the files in `purge`, those are deleted that lie inside the table's location and
+    /// that no other table uses. The list is stored with the drop, so a purge resumes after a crash.
+    Drop {
+        name: TableName,
+        kind: Kind,
+        expected_location: Option<FastStr>,
+        purge: Vec<Location>,
+    },
+}
+
+#[derive(Clone)]
+pub enum TableCommit {
+    Create(Box<Table>),
+    /// Fails with `Modified` unless the row's pointer is `expected_location`. Without `merge` it only checks that.
+    Update { name: TableName, expected_location: FastStr, merge: Option<Merge<Table>> },
+}
+
+/// The answer to a request, kept so that a resent one is not applied twice.
+#[derive(Clone, Debug)]
+pub struct Receipt {
+    /// At most 255 bytes, without NUL.
+    pub key: String,
+    /// Opaque to the metastore.
+    pub answer: Bytes,
+    pub lifetime: Duration,
+}
+
+/// Apart from `OutcomeUnknown`, each of these means that nothing was changed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MetastoreError {
+    #[error("Namespace does not exist: {0}")]
+    NoSuchDatabase(String),
+    #[error("Namespace already exists: {0}")]
+    DatabaseExists(String),
+    #[error("Namespace {0} is not empty")]
+    DatabaseNotEmpty(String),
+    #[error("Table does not exist: {}.{}", .0.database, .0.table)]
+    NoSuchTable(TableName),
+    /// The name is taken by a row of this kind.
+    #[error("Table already exists: {}.{}", .0.database, .0.table)]
+    TableExists(TableName, Kind),
+    #[error("{}.{} was changed by another writer", .0.database, .0.table)]
+    Modified(TableName),
+    #[error("{}.{} is locked by another writer", .0.database, .0.table)]
+    Locked(TableName),
+    /// Another request has stored a receipt under the same key.
+    #[error("The idempotency key is in use")]
+    ReceiptExists,
+    /// A bad name, location or row.
+    #[error("{0}")]
+    Invalid(String),
+    /// Overloaded, stopping, or cut off from its database. Trying again is safe.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("{0}")]
+    Failed(String),
+    /// The change may have been applied, so files that it names must stay.
+    #[error("{0}")]
+    OutcomeUnknown(String),
+}

@@ -1,0 +1,80 @@
+//! Reading and durable writing on the local file system.
+
+use std::fs::{self, File};
+use std::io::{Error, ErrorKind, Read, Result, Write};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+pub(crate) fn read(path: &Path, max_bytes: u64) -> Result<Bytes> {
+    // Checked before opening, because opening a pipe would block for ever.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
+    }
+    if metadata.len() > max_bytes {
+        return Err(Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {max_bytes} bytes")));
+    }
+    let mut content = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or_default());
+    File::open(path)?.take(max_bytes).read_to_end(&mut content)?;
+    Ok(content.into())
+}
+
+pub(crate) fn create_file(path: &Path, content: &[u8]) -> Result<()> {
+    let mut file = match File::create_new(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            make_directory(parent(path))?;
+            File::create_new(path)?
+        }
+        other => other?,
+    };
+    let written = file.write_all(content).and_then(|()| file.sync_all()).and_then(|()| sync_parent(path));
+    if written.is_err() {
+        // The write's own error is the one to report.
+        let _ = fs::remove_file(path);
+    }
+    written
+}
+
+pub(crate) fn exists(path: &Path) -> Result<bool> {
+    match fs::symlink_metadata(path) {
+        Ok(_) => Ok(true),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) fn make_directory(path: &Path) -> Result<bool> {
+    let missing: Vec<&Path> = path.ancestors().take_while(|directory| !directory.is_dir()).collect();
+    if missing.is_empty() {
+        return Ok(false);
+    }
+    fs::create_dir_all(path)?;
+    missing.into_iter().try_for_each(sync_parent)?;
+    Ok(true)
+}
+
+pub(crate) fn move_directory(from: &Path, to: &Path) -> Result<()> {
+    if exists(to)? {
+        return Err(Error::new(ErrorKind::AlreadyExists, "the destination exists"));
+    }
+    make_directory(parent(to))?;
+    fs::rename(from, to)?;
+    sync_parent(to)?;
+    sync_parent(from)
+}
+
+/// Follows the links in as much of `path` as exists.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    path.ancestors()
+        .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)))
+        .map_or_else(|| path.to_owned(), |resolved| resolved.components().collect())
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn sync_parent(path: &Path) -> Result<()> {
+    File::open(parent(path))?.sync_all()
+}

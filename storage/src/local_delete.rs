@@ -1,0 +1,155 @@
+//! Deletion on the local file system. Nothing here follows a link out of the directory that it was given.
+
+use std::fs;
+use std::io::{Error, ErrorKind, Result};
+use std::path::{Path, PathBuf};
+
+use crate::LocationKey;
+
+pub(crate) fn remove_if_empty(directory: &Path) -> Result<bool> {
+    match fs::remove_dir(directory) {
+        Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::NotADirectory) => Ok(false),
+        other => unless_missing(other).map(|removed| removed.is_some()),
+    }
+}
+
+pub(crate) fn delete_tree(root: &Path, keep: &[LocationKey]) -> Result<()> {
+    match real_directory(root)? {
+        Some(root) => delete_around(&root, keep),
+        None if is_kept(root, keep) => Ok(()),
+        None => unless_missing(fs::remove_file(root)).map(drop),
+    }
+}
+
+fn delete_around(directory: &Path, keep: &[LocationKey]) -> Result<()> {
+    if is_kept(directory, keep) {
+        return Ok(());
+    }
+    if !leads_to_kept(directory, keep) {
+        return unless_missing(fs::remove_dir_all(directory)).map(drop);
+    }
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let path = entry.path();
+        if entry.file_type()?.is_dir() {
+            delete_around(&path, keep)?;
+        } else if !leads_to_kept(&path, keep) {
+            unless_missing(fs::remove_file(path))?;
+        }
+    }
+    Ok(())
+}
+
+/// Tries every file, then reports the first failure.
+pub(crate) fn delete_files(root: &Path, files: &[PathBuf], keep: &[LocationKey]) -> Result<()> {
+    let Some(root) = real_directory(root)? else { return Ok(()) };
+    let delete = |file: &PathBuf| {
+        let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Ok(()) };
+        let Some(file) = unless_missing(folder.canonicalize())?.map(|folder| folder.join(name)) else { return Ok(()) };
+        if !file.starts_with(&root) || is_kept(&file, keep) {
+            return Ok(());
+        }
+        match fs::remove_file(file) {
+            Err(error) if error.kind() == ErrorKind::IsADirectory => Ok(()),
+            other => unless_missing(other).map(drop),
+        }
+    };
+    let mut outcome = Ok(());
+    for file in files {
+        outcome = outcome.and(delete(file));
+    }
+    outcome
+}
+
+pub(crate) fn prune_directories(root: &Path, keep: &[LocationKey]) -> Result<()> {
+    let mut pending = Vec::from_iter(real_directory(root)?);
+    let mut parents_first = Vec::new();
+    while let Some(directory) = pending.pop() {
+        if is_kept(&directory, keep) {
+            continue;
+        }
+        for entry in unless_missing(fs::read_dir(&directory))?.into_iter().flatten() {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                pending.push(entry.path());
+            }
+        }
+        parents_first.push(directory);
+    }
+    parents_first.iter().rev().try_for_each(|directory| remove_if_empty(directory).map(drop))
+}
+
+/// The true path of `root`, if it is itself a directory and not a link to one.
+fn real_directory(root: &Path) -> Result<Option<PathBuf>> {
+    if !unless_missing(fs::symlink_metadata(root))?.is_some_and(|metadata| metadata.is_dir()) {
+        return Ok(None);
+    }
+    let root = root.canonicalize()?;
+    if root.parent().is_none() {
+        return Err(Error::new(ErrorKind::PermissionDenied, "it is the root of the file system"));
+    }
+    Ok(Some(root))
+}
+
+fn is_kept(path: &Path, keep: &[LocationKey]) -> bool {
+    let key = LocationKey::of_local(path);
+    keep.iter().any(|kept| kept.contains(&key))
+}
+
+fn leads_to_kept(path: &Path, keep: &[LocationKey]) -> bool {
+    let key = LocationKey::of_local(path);
+    keep.iter().any(|kept| key.contains(kept))
+}
+
+fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn tree(files: &[&str]) -> (tempfile::TempDir, PathBuf) {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = scratch.path().canonicalize().unwrap();
+        for file in files {
+            crate::local::create_file(&top.join(file), b"x").unwrap();
+        }
+        (scratch, top)
+    }
+
+    #[test]
+    fn a_tree_is_deleted_around_kept_places_and_link_targets() {
+        let (_scratch, top) = tree(&["t/a", "t/x/b", "t/x/nested/c", "outside/d"]);
+        symlink(top.join("outside"), top.join("t/link")).unwrap();
+        delete_tree(&top.join("t"), &[LocationKey::of_local(&top.join("t/x/nested"))]).unwrap();
+        let left = ["t/a", "t/x/b", "t/link", "t/x/nested/c", "outside/d"].map(|path| top.join(path).exists());
+        assert_eq!(left, [false, false, false, true, true]);
+    }
+
+    #[test]
+    fn a_linked_root_loses_only_the_link() {
+        let (_scratch, top) = tree(&["target/a"]);
+        symlink(top.join("target"), top.join("t")).unwrap();
+        delete_files(&top.join("t"), &[top.join("t/a")], &[]).unwrap();
+        delete_tree(&top.join("t"), &[]).unwrap();
+        assert!(top.join("target/a").exists() && !top.join("t").exists());
+    }
+
+    #[test]
+    fn listed_files_go_only_when_really_inside() {
+        let (_scratch, top) = tree(&["t/data/a", "t/unlisted", "t/kept/b", "outside/c", "outside/d"]);
+        symlink(top.join("outside"), top.join("t/link")).unwrap();
+        let files = ["t/data/a", "t/kept/b", "t/link/c", "outside/d", "t/missing/e"].map(|path| top.join(path));
+        let keep = [LocationKey::of_local(&top.join("t/kept"))];
+        delete_files(&top.join("t"), &files, &keep).unwrap();
+        prune_directories(&top.join("t"), &keep).unwrap();
+        assert_eq!(files.map(|file| file.exists()), [false, true, true, true, false]);
+        assert!(top.join("t/unlisted").exists() && !top.join("t/data").exists());
+    }
+}
