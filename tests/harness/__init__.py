@@ -1,0 +1,1 @@
+"""Starts the servers and clients that the whole-product tests and the benchmark use."""
