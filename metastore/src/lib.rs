@@ -1,1 +1,22 @@
+//! The catalog: its operations, the store under them, and the Thrift server in front of them.
 
+mod clock;
+mod error;
+mod filter;
+mod name;
+mod ops;
+mod pattern;
+mod settings;
+mod store;
+mod table_facts;
+mod thrift;
+
+pub use error::Error;
+pub use name::{DatabaseName, TableName};
+pub use ops::{IcebergDrop, Metastore, TableChange};
+pub use settings::{Settings, ThriftSettings};
+pub use store::{DatabaseUrl, Page, Receipt, StoredTable, TableKind};
+pub use thrift::serve_thrift;
+
+/// The stack that every thread needs to decode the deepest input within the limits, in a debug build too.
+pub const STACK_SIZE: usize = 8 << 20;

@@ -1,0 +1,103 @@
+use skep_storage::StorageError;
+
+use crate::name::{DatabaseName, TableName};
+use crate::store::TableKind;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation failed. Apart from `OutcomeUnknown`, each means that the catalog was not changed.
+///
+/// Clients match some of these texts, so they follow Hive's.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("database {0}")]
+    NoSuchDatabase(DatabaseName),
+    #[error("Database {} already exists", .0.name())]
+    DatabaseExists(DatabaseName),
+    #[error("Database {} is not empty. One or more tables exist.", .0.name())]
+    DatabaseNotEmpty(DatabaseName),
+    #[error("{}.{0} table not found", .0.database().catalog())]
+    NoSuchTable(TableName),
+    #[error("Table {}.{0} already exists", .0.database().catalog())]
+    TableExists(TableName, TableKind),
+    #[error("new table {0} already exists")]
+    RenameTargetExists(TableName, TableKind),
+    /// Iceberg takes this wording, up to the first value, as leave to delete the files of its commit.
+    #[error(
+        "The table has been modified. The parameter value for key '{key}' is '{stored}'. \
+         The expected was value was '{expected}'{advice}"
+    )]
+    Modified { table: TableName, key: String, stored: String, expected: String, advice: &'static str },
+    /// Worded so that Iceberg does not delete files, which later commits build on, and checks for itself.
+    #[error("The table has been modified since this same change to {0} was applied. It was not applied again")]
+    Superseded(TableName),
+    #[error("Table {0} is locked by another writer")]
+    Locked(TableName),
+    #[error("No such lock lockid:{0}")]
+    NoSuchLock(i64),
+    #[error("No such transaction txnid:{0}")]
+    NoSuchTransaction(i64),
+    #[error("The idempotency key is in use")]
+    ReceiptExists,
+    /// The object that was sent cannot be stored.
+    #[error("{0}")]
+    InvalidObject(String),
+    /// The request is well formed, but not allowed for this object.
+    #[error("{0}")]
+    InvalidOperation(String),
+    /// An argument is missing or malformed.
+    #[error("{0}")]
+    InvalidArgument(String),
+    #[error("For security reasons, the config key {0} cannot be accessed")]
+    SecretSetting(String),
+    #[error("{0}")]
+    Storage(String),
+    /// The database refused a statement. `transient` is set when the same one may pass next time.
+    #[error("The metastore's database failed: {message}")]
+    Database { message: String, transient: bool },
+    #[error("The metastore is unavailable: {0}")]
+    Unavailable(String),
+    #[error("The change may or may not have been applied: {0}")]
+    OutcomeUnknown(String),
+    #[error("Internal error: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    /// Whether the server is at fault, so that its operator should hear of it.
+    pub(crate) fn is_ours(&self) -> bool {
+        matches!(
+            self,
+            Self::Storage(_)
+                | Self::Database { .. }
+                | Self::Unavailable(_)
+                | Self::OutcomeUnknown(_)
+                | Self::Internal(_)
+        )
+    }
+}
+
+impl From<StorageError> for Error {
+    fn from(error: StorageError) -> Self {
+        match error {
+            StorageError::InvalidLocation { .. } | StorageError::UnknownScheme { .. } => {
+                Self::InvalidArgument(error.to_string())
+            }
+            _ => Self::Storage(error.to_string()),
+        }
+    }
+}
+
+impl From<diesel::result::Error> for Error {
+    fn from(error: diesel::result::Error) -> Self {
+        use diesel::result::{DatabaseErrorKind, Error::DatabaseError};
+        let transient = matches!(error, DatabaseError(DatabaseErrorKind::SerializationFailure, _));
+        Self::Database { message: error.to_string().trim_end().to_owned(), transient }
+    }
+}
+
+/// Unwraps an argument or a field that Thrift lets a client leave out.
+pub(crate) fn required<T>(value: Option<T>, what: &str) -> Result<T> {
+    value.ok_or_else(|| Error::InvalidArgument(format!("{what} cannot be null")))
+}

@@ -1,0 +1,122 @@
+//! The catalog's operations. Hive's rules live here, once, whichever protocol asks.
+
+mod column_types;
+mod commits;
+mod databases;
+mod deletion;
+mod descriptors;
+mod fence;
+mod housekeeping;
+mod locks;
+mod moves;
+mod table_alter;
+mod table_create;
+mod table_drop;
+mod table_reads;
+
+use bytes::Bytes;
+use skep_access::Caller;
+use skep_idl::FastStr;
+use skep_storage::{Location, LocationKey, Storage};
+
+pub use self::commits::TableChange;
+pub(crate) use self::databases::DatabaseDrop;
+pub(crate) use self::table_alter::AlterOptions;
+pub use self::table_drop::IcebergDrop;
+use crate::Settings;
+use crate::clock::Clock;
+use crate::error::{Error, Result};
+use crate::store::{DatabaseUrl, Receipt, Store, Tx, receipts};
+
+/// A catalog on one store. An operation that writes should be awaited to its end, or its directories wait for
+/// [`Self::keep_house`].
+pub struct Metastore {
+    store: Store,
+    storage: Storage,
+    warehouse: Location,
+    /// The warehouse and the store's own file, which no deletion may include.
+    protected: Vec<LocationKey>,
+    settings: Settings,
+    clock: Clock,
+}
+
+impl Metastore {
+    /// Opens the store, migrating or making it as needed, and undoes the directory moves that a crash left half done.
+    pub async fn open(url: DatabaseUrl, warehouse: Location, storage: Storage, settings: Settings) -> Result<Self> {
+        let clock = Clock::default();
+        let opening = tokio::task::spawn_blocking({
+            let (url, settings, clock) = (url.clone(), settings.clone(), clock.clone());
+            move || Store::open(&url, &settings, clock)
+        });
+        let store = opening.await.map_err(|stopped| Error::Internal(stopped.to_string()))??;
+        let mut protected = vec![storage.identity(&warehouse).await?];
+        if let Some(file) = url.file() {
+            protected.push(storage.identity(&Location::parse(&file.to_string_lossy())?).await?);
+        }
+        let metastore = Self { store, storage, warehouse, protected, settings, clock };
+        metastore.create_defaults().await?;
+        metastore.undo_moves_started_by(i64::MAX).await?;
+        Ok(metastore)
+    }
+
+    /// Succeeds if the store answers.
+    pub async fn check_ready(&self) -> Result<()> {
+        self.store.check_reachable().await
+    }
+
+    /// The answer that is stored under an idempotency key.
+    pub async fn receipt(&self, _caller: &Caller, key: &str) -> Result<Option<Bytes>> {
+        let (key, now) = (key.to_owned(), self.clock.now());
+        self.store.read(move |db| receipts::find(db, &key, now)).await
+    }
+
+    /// Stores the answer to a request that changed nothing.
+    pub async fn store_receipt(&self, _caller: &Caller, receipt: Receipt) -> Result<()> {
+        self.write(Some(receipt), |_| Ok(())).await
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(crate) fn warehouse(&self) -> &Location {
+        &self.warehouse
+    }
+
+    /// Runs `work` and stores `receipt`, both or neither.
+    async fn write<T: Send + 'static>(
+        &self,
+        receipt: Option<Receipt>,
+        mut work: impl FnMut(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.store.write(move |tx| with_receipt(tx, receipt.as_ref(), &mut work)).await
+    }
+
+    /// A location that a client gave, with the warehouse's scheme if it has none. An empty one counts as absent.
+    fn qualify(&self, location: Option<&FastStr>) -> Result<Option<Location>> {
+        let given = location.filter(|location| !location.is_empty());
+        given.map(|location| Ok(Location::parse(location)?.qualified_by(&self.warehouse)?)).transpose()
+    }
+
+    async fn place_of(&self, location: Option<&Location>) -> Result<Option<LocationKey>> {
+        match location {
+            Some(location) => Ok(Some(self.storage.identity(location).await?)),
+            None => Ok(None),
+        }
+    }
+}
+
+fn with_receipt<T>(tx: &mut Tx, receipt: Option<&Receipt>, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+    let Some(receipt) = receipt else { return work(tx) };
+    let now = tx.now();
+    if receipts::find(tx.db(), &receipt.key, now)?.is_some() {
+        return Err(Error::ReceiptExists);
+    }
+    let outcome = work(tx)?;
+    receipts::insert(tx, receipt)?;
+    Ok(outcome)
+}
+
+fn text_of(location: &Location) -> FastStr {
+    FastStr::new(location.as_str())
+}

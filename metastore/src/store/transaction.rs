@@ -1,0 +1,106 @@
+//! One writing transaction, shared by the members of a group.
+
+use std::sync::Arc;
+
+use diesel::prelude::*;
+use skep_schema::counters;
+
+use super::events::{self, Event};
+use super::{Db, StoredTable};
+use crate::error::Result;
+
+#[derive(Clone, Copy, PartialEq, Eq, Queryable, Selectable, AsChangeset)]
+#[diesel(table_name = counters)]
+struct Counters {
+    last_event: i64,
+    last_object: i64,
+    last_lock: i64,
+}
+
+/// While it lives, no other writer on any replica can proceed, so what it reads stays true until it commits.
+pub(crate) struct Tx<'a> {
+    db: &'a mut Db,
+    now: i64,
+    stored: Counters,
+    counters: Counters,
+    changed: bool,
+    events: Vec<Event>,
+    written: Vec<Arc<StoredTable>>,
+}
+
+impl<'a> Tx<'a> {
+    pub(super) fn begin(db: &'a mut Db, now: impl FnOnce() -> i64) -> Result<Self> {
+        db.begin_write()?;
+        let row = counters::table.select(Counters::as_select());
+        let counters = match db {
+            Db::Postgres(connection) => row.for_update().get_result(connection),
+            Db::Sqlite(connection) => counters::table.select(Counters::as_select()).get_result(connection),
+        }?;
+        let (events, written) = Default::default();
+        Ok(Self { db, now: now(), stored: counters, counters, changed: false, events, written })
+    }
+
+    /// The connection, for reading. Functions that write take the whole `Tx`.
+    pub(crate) fn db(&mut self) -> &mut Db {
+        self.db
+    }
+
+    pub(crate) fn now(&self) -> i64 {
+        self.now
+    }
+
+    /// The connection, for writing. A member that fails after this call costs its group a rollback.
+    pub(super) fn change(&mut self) -> &mut Db {
+        self.changed = true;
+        self.db
+    }
+
+    /// Whether anything was written since the last call.
+    pub(super) fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.changed)
+    }
+
+    /// An id that no database, table or job has had.
+    pub(super) fn next_object_id(&mut self) -> i64 {
+        self.counters.last_object += 1;
+        self.counters.last_object
+    }
+
+    pub(crate) fn next_lock_id(&mut self) -> i64 {
+        self.counters.last_lock += 1;
+        self.counters.last_lock
+    }
+
+    pub(crate) fn is_first_write(&self) -> bool {
+        self.counters.last_event == 0
+    }
+
+    /// Adds an event to the log, and returns its id: the new version of the row that it describes.
+    pub(super) fn record(&mut self, mut event: Event) -> i64 {
+        self.changed = true;
+        self.counters.last_event += 1;
+        event.id = self.counters.last_event;
+        event.happened_at = self.now;
+        self.events.push(event);
+        self.counters.last_event
+    }
+
+    /// Writes the events so far, for a query that has to see them.
+    pub(super) fn flush_events(&mut self) -> Result<()> {
+        events::insert(self.db, &std::mem::take(&mut self.events))
+    }
+
+    /// Offers a row to the cache, should the transaction commit.
+    pub(super) fn publish(&mut self, table: Arc<StoredTable>) {
+        self.written.push(table);
+    }
+
+    /// Writes what was held back. Only COMMIT is left.
+    pub(super) fn finish(mut self) -> Result<Vec<Arc<StoredTable>>> {
+        self.flush_events()?;
+        if self.counters != self.stored {
+            diesel::update(counters::table).set(self.counters).execute(self.db)?;
+        }
+        Ok(self.written)
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds a call's handler, decodes its arguments and encodes its outcome.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Instant;
+
+use bytes::Bytes;
+use pilota::thrift::{ApplicationException, ApplicationExceptionKind, TMessageType};
+use skep_access::Caller;
+use skep_idl::{Call, DecodeError, Exception};
+use volo::context::Context as _;
+use volo_thrift::ServerError;
+use volo_thrift::context::ServerContext;
+
+use super::message::{Answer, Body};
+use super::metrics::Metrics;
+use super::session::Session;
+use super::{calls, exceptions};
+use crate::Metastore;
+use crate::error::{Error, Result};
+
+/// What a handler has besides its arguments.
+pub(super) struct Context {
+    pub(super) metastore: Arc<Metastore>,
+    pub(super) session: Arc<Session>,
+    pub(super) caller: Caller,
+}
+
+type Running = Pin<Box<dyn Future<Output = Result<Body>> + Send>>;
+type Start = dyn Fn(Context, Bytes) -> Result<Running, DecodeError> + Send + Sync;
+
+struct Route {
+    start: Box<Start>,
+    oneway: bool,
+    throws: &'static [(i16, Exception)],
+}
+
+/// The methods that are served.
+#[derive(Default)]
+pub(super) struct Routes(HashMap<&'static str, Route>);
+
+impl Routes {
+    pub(super) fn add<C, A, F>(&mut self, handler: fn(Context, C) -> F)
+    where
+        C: Call + 'static,
+        A: Answer<C::Output>,
+        F: Future<Output = Result<A>> + Send + 'static,
+    {
+        let start = move |cx, arguments| {
+            let handling = handler(cx, C::from_bytes(arguments)?);
+            let running: Running = Box::pin(async move { Ok(handling.await?.append_to(Body::default()).finish()) });
+            Ok(running)
+        };
+        self.0.insert(C::NAME, Route { start: Box::new(start), oneway: C::ONEWAY, throws: C::THROWS });
+    }
+}
+
+pub(super) struct Dispatcher {
+    metastore: Arc<Metastore>,
+    routes: Routes,
+    metrics: Metrics,
+}
+
+impl Dispatcher {
+    pub(super) fn new(metastore: Arc<Metastore>, metrics: Metrics) -> Self {
+        Self { metastore, routes: calls::routes(), metrics }
+    }
+
+    fn context(&self, cx: &ServerContext) -> Context {
+        let session = cx.extensions().get::<Arc<Session>>().cloned().unwrap_or_default();
+        let peer = cx.rpc_info().caller().address();
+        let caller = Caller::anonymous(peer.as_ref().and_then(|peer| peer.ip_addr()).map(|address| address.ip()));
+        let named = session.state.lock().user.as_ref().map(|user| caller.claiming(user));
+        Context { metastore: self.metastore.clone(), session, caller: named.unwrap_or(caller) }
+    }
+}
+
+impl volo::Service<ServerContext, Body> for Dispatcher {
+    type Response = Body;
+    type Error = ServerError;
+
+    // An error from here keeps the connection open, unlike one from the decoder.
+    async fn call(&self, cx: &mut ServerContext, request: Body) -> Result<Body, ServerError> {
+        let name = cx.rpc_info().method().clone();
+        let Some((&method, route)) = self.routes.0.get_key_value(name.as_str()) else {
+            let message = format!("Invalid method name: '{name}'");
+            return Err(ApplicationException::new(ApplicationExceptionKind::UNKNOWN_METHOD, message).into());
+        };
+        if route.oneway {
+            // Older clients mark these as ordinary calls, and still read no reply.
+            cx.req_msg_type = Some(TMessageType::OneWay);
+        }
+        let started = Instant::now();
+        let running = (route.start)(self.context(cx), request.into_bytes()).map_err(|error| {
+            self.metrics.record(method, false, started.elapsed());
+            ApplicationException::new(ApplicationExceptionKind::PROTOCOL_ERROR, format!("Bad request: {error}"))
+        })?;
+        let outcome = catching_panics(running).await;
+        self.metrics.record(method, outcome.is_ok(), started.elapsed());
+        outcome.or_else(|error| {
+            if error.is_ours() {
+                tracing::error!(method, error = error.to_string(), "A Thrift call failed");
+            }
+            Ok(exceptions::throw(&error, route.throws)?)
+        })
+    }
+}
+
+async fn catching_panics(mut running: Running) -> Result<Body> {
+    let panicked = |_| Poll::Ready(Err(Error::OutcomeUnknown("its handler panicked".into())));
+    std::future::poll_fn(|cx| catch_unwind(AssertUnwindSafe(|| running.as_mut().poll(cx))).unwrap_or_else(panicked))
+        .await
+}

@@ -1,0 +1,54 @@
+//! The Thrift port. volo runs the connections; framing, decoding and dispatch are ours, because its own trust the input.
+
+mod calls;
+mod codec;
+mod dispatch;
+mod exceptions;
+mod listener;
+mod message;
+mod metrics;
+mod session;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::registry::Registry;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::codec::Codec;
+use self::dispatch::Dispatcher;
+use self::listener::Listener;
+use self::metrics::Metrics;
+use crate::{Metastore, ThriftSettings};
+
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Registers its metrics at once. The future serves until `stop` is cancelled and the calls in flight are answered.
+pub fn serve_thrift(
+    listener: TcpListener,
+    metastore: Arc<Metastore>,
+    settings: ThriftSettings,
+    registry: &mut Registry,
+    stop: CancellationToken,
+) -> impl Future<Output = std::io::Result<()>> + use<> {
+    let metrics = Metrics::register(registry);
+    async move {
+        let connections = TaskTracker::new();
+        let codec = Codec::new(settings, connections.clone(), metrics.connections.clone(), stop.clone());
+        let server = volo_thrift::server::Server::new(Dispatcher::new(metastore, metrics))
+            .make_codec(codec)
+            // volo would stop by itself on a signal, even on SIGHUP, once its hooks return.
+            .register_shutdown_hook(|| Box::pin(std::future::pending()));
+        tokio::select! {
+            ended = server.run(Listener::new(listener, stop.clone())) => ended.map_err(std::io::Error::other)?,
+            () = stop.cancelled() => {}
+        }
+        connections.close();
+        if tokio::time::timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
+            tracing::warn!(connections = connections.len(), "Stopping before every Thrift call was answered");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+-- Text that is searched or ordered is COLLATE "C", so that it sorts by bytes as in SQLite and in Rust.
+
+CREATE TABLE counters (
+    id BIGINT PRIMARY KEY,
+    last_event BIGINT NOT NULL,
+    last_object BIGINT NOT NULL,
+    last_lock BIGINT NOT NULL
+);
+INSERT INTO counters VALUES (1, 0, 0, 0);
+
+CREATE TABLE catalog_databases (
+    id BIGINT PRIMARY KEY,
+    catalog_name TEXT COLLATE "C" NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    version BIGINT NOT NULL,
+    location_key TEXT COLLATE "C",
+    managed_location_key TEXT COLLATE "C",
+    body BYTEA NOT NULL,
+    UNIQUE (catalog_name, name)
+);
+CREATE INDEX databases_by_location ON catalog_databases (location_key);
+CREATE INDEX databases_by_managed_location ON catalog_databases (managed_location_key);
+
+CREATE TABLE catalog_tables (
+    id BIGINT PRIMARY KEY,
+    database_id BIGINT NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    version BIGINT NOT NULL,
+    kind INTEGER NOT NULL,
+    location_key TEXT COLLATE "C",
+    summary BYTEA NOT NULL,
+    body BYTEA NOT NULL,
+    UNIQUE (database_id, name)
+);
+CREATE INDEX tables_by_location ON catalog_tables (location_key);
+
+CREATE TABLE events (
+    id BIGINT PRIMARY KEY,
+    happened_at BIGINT NOT NULL,
+    kind TEXT COLLATE "C" NOT NULL,
+    actor TEXT COLLATE "C" NOT NULL,
+    catalog_name TEXT COLLATE "C" NOT NULL,
+    database_name TEXT COLLATE "C" NOT NULL,
+    table_name TEXT COLLATE "C",
+    object_id BIGINT NOT NULL,
+    pointer_change BIGINT,
+    old_body BYTEA,
+    new_body BYTEA
+);
+CREATE INDEX events_by_pointer_change ON events (pointer_change);
+
+CREATE TABLE locks (
+    id BIGINT NOT NULL,
+    part INTEGER NOT NULL,
+    catalog_name TEXT COLLATE "C" NOT NULL,
+    database_name TEXT COLLATE "C" NOT NULL,
+    table_name TEXT COLLATE "C" NOT NULL,
+    partition_name TEXT COLLATE "C" NOT NULL,
+    mode INTEGER NOT NULL,
+    transaction_id BIGINT NOT NULL,
+    acquired_at BIGINT,
+    heartbeat_at BIGINT NOT NULL,
+    lease BIGINT NOT NULL,
+    user_name TEXT NOT NULL,
+    host_name TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    PRIMARY KEY (id, part)
+);
+CREATE INDEX locks_by_scope ON locks (database_name, table_name);
+
+CREATE TABLE receipts (
+    request_key TEXT COLLATE "C" PRIMARY KEY,
+    answer BYTEA NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX receipts_by_expiry ON receipts (expires_at);
+
+CREATE TABLE directory_moves (
+    id BIGINT PRIMARY KEY,
+    source TEXT NOT NULL,
+    destination TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    abandoned BOOLEAN NOT NULL
+);
+
+CREATE TABLE purges (
+    id BIGINT PRIMARY KEY,
+    root TEXT NOT NULL,
+    files BYTEA NOT NULL,
+    started_at BIGINT NOT NULL
+);

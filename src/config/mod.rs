@@ -1,0 +1,95 @@
+//! Every setting, with its key and its default. `conf/skep.toml` describes them.
+
+mod sources;
+mod values;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use skep_metastore::{DatabaseUrl, ThriftSettings};
+use skep_storage::Location;
+use tracing::level_filters::LevelFilter;
+
+use self::sources::{ConfigError, Environment, Sources};
+use crate::cli::ServeFlags;
+
+#[derive(Debug)]
+pub(crate) struct Config {
+    pub(crate) database: DatabaseUrl,
+    pub(crate) warehouse: Location,
+    pub(crate) log_level: LevelFilter,
+    pub(crate) metastore: skep_metastore::Settings,
+    pub(crate) thrift_listen: SocketAddr,
+    pub(crate) thrift: ThriftSettings,
+    pub(crate) rest_listen: SocketAddr,
+    pub(crate) rest: skep_rest_gateway::Settings,
+}
+
+impl Config {
+    pub(crate) fn load(flags: &ServeFlags, environment: Environment) -> Result<Self, ConfigError> {
+        let mut sources = Sources::open(flags, environment)?;
+        let config = Self::read(&mut sources)?;
+        sources.refuse_unknown_keys()?;
+        Ok(config)
+    }
+
+    fn read(sources: &mut Sources) -> Result<Self, ConfigError> {
+        let data_dir: PathBuf = sources.get_or("data_dir", "./skep-data", values::path)?;
+        let database = sources.get("database", |url| url.parse().map_err(String::from))?;
+        let mut config = Self {
+            database: database.unwrap_or_else(|| DatabaseUrl::sqlite(data_dir.join("skep.db"))),
+            warehouse: sources.get_or("warehouse", &data_dir.join("warehouse").to_string_lossy(), values::location)?,
+            log_level: LevelFilter::INFO,
+            metastore: Default::default(),
+            thrift_listen: (Ipv4Addr::LOCALHOST, 9083).into(),
+            thrift: Default::default(),
+            rest_listen: (Ipv4Addr::LOCALHOST, 9001).into(),
+            rest: Default::default(),
+        };
+        let Self { metastore, thrift, rest, .. } = &mut config;
+        sources.set("store.connections", &mut metastore.connections, values::count)?;
+        sources.set("store.cache_size", &mut metastore.cache_size, values::cache_size)?;
+        sources.set("events.retention", &mut metastore.event_retention, values::duration)?;
+        sources.set("locks.timeout", &mut metastore.lock_timeout, values::duration)?;
+        sources.set("iceberg.pointer_fence", &mut metastore.pointer_fence, values::switch)?;
+
+        sources.set("thrift.max_message_size", &mut thrift.max_message_size, values::message_size)?;
+        sources.set("thrift.max_connections", &mut thrift.max_connections, values::count)?;
+        sources.set("thrift.message_timeout", &mut thrift.message_timeout, values::duration)?;
+
+        sources.set("rest.max_body_size", &mut rest.max_body_size, values::message_size)?;
+        sources.set("rest.max_connections", &mut rest.max_connections, values::count)?;
+        sources.set("rest.request_timeout", &mut rest.request_timeout, values::duration)?;
+        sources.set("rest.lock_wait", &mut rest.lock_wait, values::duration)?;
+        sources.set("rest.cache_size", &mut rest.cache_size, values::cache_size)?;
+        sources.set("rest.idempotency_key_lifetime", &mut rest.idempotency_key_lifetime, values::duration)?;
+
+        sources.set("log.level", &mut config.log_level, values::level)?;
+        sources.set("thrift.listen", &mut config.thrift_listen, values::address)?;
+        sources.set("rest.listen", &mut config.rest_listen, values::address)?;
+        Ok(config)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_example_file_shows_every_key_with_its_default() {
+        let is_setting = |line: &&str| line.starts_with(|c: char| c.is_ascii_lowercase());
+        let lines = include_str!("../../conf/skep.toml").lines();
+        let uncommented = lines.map(|line| line.strip_prefix('#').filter(is_setting).unwrap_or(line));
+        let (flags, no_variables) = (ServeFlags::default(), |_: &str| None);
+        let mut sources =
+            Sources::from_text(&flags, &no_variables, &uncommented.collect::<Vec<_>>().join("\n")).unwrap();
+        let shown = sources.file_keys();
+
+        let mut example = Config::read(&mut sources).unwrap();
+        let defaults = Config::load(&flags, &no_variables).unwrap();
+        assert_eq!(shown, sources.known_keys());
+        assert_eq!(example.database.to_string(), "sqlite://./skep-data/skep.db");
+        example.database = defaults.database.clone();
+        assert_eq!(format!("{example:#?}"), format!("{defaults:#?}"));
+    }
+}

@@ -1,0 +1,112 @@
+//! `skep serve`: one metastore behind both ports, until a signal stops it.
+
+use std::io::{self, IsTerminal};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::registry::Registry;
+use sd_notify::NotifyState;
+use skep_metastore::{Metastore, STACK_SIZE, serve_thrift};
+use skep_storage::Storage;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::config::Config;
+use crate::embedded::Embedded;
+
+/// Trino opens a connection for each call. The kernel caps this at `net.core.somaxconn`.
+const BACKLOG: u32 = 8192;
+/// What is cut short after this, such as a purge, is recorded and resumes at the next start.
+const BACKGROUND_GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ServeError {
+    #[error("Cannot listen on {address}: {source}. Stop what uses that port, or change {key}")]
+    Listen { key: &'static str, address: SocketAddr, source: io::Error },
+    #[error("Cannot start: {0}")]
+    Open(#[from] skep_metastore::Error),
+    #[error("Cannot go on: {0}")]
+    System(#[from] io::Error),
+}
+
+pub(crate) fn run(config: Config) -> Result<(), ServeError> {
+    // volo logs whole requests, and repeats what our codec reports.
+    let levels = Targets::new().with_default(config.log_level).with_target("volo", LevelFilter::OFF);
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
+    tracing_subscriber::registry().with(lines.with_target(false)).with(levels).init();
+
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_SIZE).build()?;
+    let outcome = runtime.block_on(serve(config));
+    runtime.shutdown_timeout(BACKGROUND_GRACE);
+    outcome
+}
+
+async fn serve(config: Config) -> Result<(), ServeError> {
+    let stop = stop_on_signal()?;
+    let thrift_port = listen("thrift.listen", config.thrift_listen)?;
+    let rest_port = listen("rest.listen", config.rest_listen)?;
+    tracing::info!(
+        "Skep {} with the store {} and the warehouse {}",
+        env!("CARGO_PKG_VERSION"),
+        config.database,
+        config.warehouse
+    );
+    let storage = Storage::default();
+    let metastore =
+        Arc::new(Metastore::open(config.database, config.warehouse, storage.clone(), config.metastore).await?);
+
+    tracing::info!("Thrift listening on {}", thrift_port.local_addr()?);
+    tracing::info!("REST listening on http://{}", rest_port.local_addr()?);
+    let mut registry = Registry::default();
+    let thrift = serve_thrift(thrift_port, metastore.clone(), config.thrift, &mut registry, stop.clone());
+    let rest = skep_rest_gateway::serve(rest_port, Embedded(metastore.clone()), storage, config.rest, registry, stop);
+    let rest = tokio::spawn(rest);
+    tokio::spawn(async move { metastore.keep_house().await });
+    notify(NotifyState::Ready);
+
+    tokio::try_join!(thrift, async { rest.await.map_err(io::Error::other) })?;
+    tracing::info!("Stopped");
+    Ok(())
+}
+
+fn listen(key: &'static str, address: SocketAddr) -> Result<TcpListener, ServeError> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        // Accepted connections inherit this, so those of vanished clients are closed in the end.
+        socket.set_keepalive(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    bind().map_err(|source| ServeError::Listen { key, address, source })
+}
+
+fn stop_on_signal() -> io::Result<CancellationToken> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Once handled, a signal stays so. A closed terminal or a log rotation must not stop the catalog.
+    drop(signal(SignalKind::hangup())?);
+    let stop = CancellationToken::new();
+    let stopping = stop.clone().drop_guard();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("Stopping once the requests in flight are answered");
+        notify(NotifyState::Stopping);
+        drop(stopping);
+    });
+    Ok(stop)
+}
+
+/// Does nothing unless systemd started the process.
+fn notify(state: NotifyState) {
+    if let Err(error) = sd_notify::notify(&[state]) {
+        tracing::warn!(%error, "Cannot notify systemd");
+    }
+}
