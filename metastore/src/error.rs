@@ -17,9 +17,9 @@ pub enum Error {
     DatabaseExists(DatabaseName),
     #[error("Database {} is not empty. One or more tables exist.", .0.name())]
     DatabaseNotEmpty(DatabaseName),
-    #[error("{}.{0} table not found", .0.database().catalog())]
+    #[error("{catalog}.{0} table not found", catalog = .0.database().catalog())]
     NoSuchTable(TableName),
-    #[error("Table {}.{0} already exists", .0.database().catalog())]
+    #[error("Table {catalog}.{0} already exists", catalog = .0.database().catalog())]
     TableExists(TableName, TableKind),
     #[error("new table {0} already exists")]
     RenameTargetExists(TableName, TableKind),
