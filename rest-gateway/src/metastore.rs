@@ -50,11 +50,8 @@ pub trait Metastore: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Vec<Revision>, MetastoreError>> + Send;
 
     /// The answer stored under an idempotency key, unless it has expired.
-    fn receipt(
-        &self,
-        caller: &Caller,
-        key: &str,
-    ) -> impl Future<Output = Result<Option<Bytes>, MetastoreError>> + Send;
+    fn receipt(&self, caller: &Caller, key: &str)
+    -> impl Future<Output = Result<Option<Bytes>, MetastoreError>> + Send;
 
     /// Joins the queue for exclusive locks on `tables`, and fails with `Locked` if they are not granted within `wait`.
     /// The lock lapses by itself some seconds after it is granted, so a dead gateway blocks nobody for long.
@@ -150,7 +147,11 @@ pub enum Change {
 pub enum TableCommit {
     Create(Box<Table>),
     /// Fails with `Modified` unless the row's pointer is `expected_location`. Without `merge` it only checks that.
-    Update { name: TableName, expected_location: FastStr, merge: Option<Merge<Table>> },
+    Update {
+        name: TableName,
+        expected_location: FastStr,
+        merge: Option<Merge<Table>>,
+    },
 }
 
 /// The answer to a request, kept so that a resent one is not applied twice.
