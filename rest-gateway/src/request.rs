@@ -18,7 +18,7 @@ use crate::routes::decode;
 use crate::settings::Settings;
 
 /// A struct inside a struct takes three levels.
-const MAX_JSON_DEPTH: usize = 256;
+const MAX_JSON_DEPTH: usize = 200;
 /// Bodies up to this size are always let in, so that large uploads cannot shut out ordinary commits.
 const SMALL_BODY_BYTES: usize = 32 << 10;
 /// How many bodies of the largest size may be in memory at once.
