@@ -9,6 +9,8 @@ mod pattern;
 mod settings;
 mod store;
 mod table_facts;
+#[cfg(test)]
+mod testing;
 mod thrift;
 
 pub use error::Error;

@@ -13,7 +13,7 @@ use crate::store::purges::{self, Purge};
 const PURGE_PATIENCE_MILLIS: i64 = 24 * 3600 * 1000;
 
 /// What else lives at, above or below a place.
-struct Neighbours {
+pub(super) struct Neighbours {
     place: LocationKey,
     tables: Vec<LocationKey>,
     databases: Vec<LocationKey>,
@@ -27,11 +27,11 @@ impl Neighbours {
     }
 
     /// The places to spare when it is deleted on a table's behalf, or `None` if it must stay whole.
-    fn spared_by_table(self) -> Option<Vec<LocationKey>> {
+    pub(super) fn spared_by_table(self) -> Option<Vec<LocationKey>> {
         (!self.is_protected && self.databases.is_empty() && !self.lies_in_a_table()).then_some(self.tables)
     }
 
-    fn spared_by_database(self) -> Option<Vec<LocationKey>> {
+    pub(super) fn spared_by_database(self) -> Option<Vec<LocationKey>> {
         let stays = self.is_protected || self.databases.contains(&self.place) || self.lies_in_a_table();
         (!stays).then(|| [self.tables, self.databases].concat())
     }
@@ -128,7 +128,7 @@ impl Metastore {
         }
     }
 
-    async fn neighbours(&self, location: &Location) -> Result<Neighbours> {
+    pub(super) async fn neighbours(&self, location: &Location) -> Result<Neighbours> {
         let place = self.storage.identity(location).await?;
         let is_protected = place.is_root() || self.protected.iter().any(|protected| place.contains(protected));
         self.store

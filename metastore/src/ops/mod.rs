@@ -13,6 +13,8 @@ mod table_alter;
 mod table_create;
 mod table_drop;
 mod table_reads;
+#[cfg(test)]
+mod tests;
 
 use bytes::Bytes;
 use skep_access::Caller;

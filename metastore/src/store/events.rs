@@ -51,12 +51,12 @@ pub(super) fn insert(db: &mut Db, new: &[Event]) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn last_id(db: &mut Db) -> Result<i64> {
+pub(crate) fn last_id(db: &mut Db) -> Result<i64> {
     Ok(counters::table.select(counters::last_event).first(db)?)
 }
 
 /// `(event id, object id)` of the events after `known`, in order.
-pub(super) fn changes_after(db: &mut Db, known: i64, limit: i64) -> Result<Vec<(i64, i64)>> {
+pub(crate) fn changes_after(db: &mut Db, known: i64, limit: i64) -> Result<Vec<(i64, i64)>> {
     let query = events::table.filter(events::id.gt(known)).order(events::id).limit(limit);
     Ok(on_each_backend!(db, |db| query.select((events::id, events::object_id)).load(db))?)
 }
