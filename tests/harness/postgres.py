@@ -18,7 +18,7 @@ from typing import Self
 import psycopg
 from psycopg import sql
 
-from harness.system import LOOPBACK, free_port, install, read_log, wait_until_ready
+from harness.system import LOOPBACK, free_port, install, read_log, run, wait_until_ready
 
 
 def _programs() -> Path:
@@ -90,6 +90,10 @@ class Postgres:
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
         return self.url(name)
+
+    def analyze(self) -> None:
+        """Brings every database's statistics up to date, as autovacuum would in time."""
+        run([_programs() / "vacuumdb", "--all", "--analyze", "--maintenance-db", self.url()])
 
     def stop(self) -> None:
         self._process.send_signal(signal.SIGQUIT)  # no checkpoint: the data is about to go

@@ -1,4 +1,7 @@
-"""Folders, packages, ports and child processes."""
+"""Folders, packages, ports and child processes.
+
+`python -m harness.system` installs what building and linting the Rust needs.
+"""
 
 import fcntl
 import os
@@ -55,6 +58,15 @@ def program(name: str, package: str | None = None) -> Path:
     return Path(found)
 
 
+def prepare_rust() -> None:
+    if not shutil.which("cargo"):
+        raise SystemExit("cargo is not on PATH. Debian's Rust is too old for Skep: install Rust with rustup.")
+    program("cc", "build-essential")
+    for tool, component in (("fmt", "rustfmt"), ("clippy", "clippy")):
+        if subprocess.run(["cargo", tool, "--version"], capture_output=True).returncode != 0 and shutil.which("rustup"):
+            run(["rustup", "component", "add", component])
+
+
 def free_port() -> int:
     """A loopback port for a server that cannot pick its own."""
     with socket.socket() as probe:
@@ -94,3 +106,7 @@ def children(pid: int) -> list[int]:
         if parent == pid:
             found.append(int(stat.parent.name))
     return found
+
+
+if __name__ == "__main__":
+    prepare_rust()
