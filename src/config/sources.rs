@@ -16,7 +16,7 @@ type Parse<T> = fn(&str) -> Result<T, String>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ConfigError {
-    #[error("cannot read the configuration file {}: {1}. Check the path given to --config", .0.display())]
+    #[error("cannot read the configuration file {0:?}: {1}. Check the path given to --config")]
     Unreadable(PathBuf, std::io::Error),
     #[error("the configuration file is not valid TOML at line {line}: {reason}")]
     Syntax { line: usize, reason: String },
