@@ -12,6 +12,8 @@ use crate::{Error, Properties, Result};
 
 /// An update may scan the metadata, so their number bounds the time of a commit.
 const MAX_UPDATES: usize = 10_000;
+/// For the kinds whose scan is slowest. Real commits have one or two of them.
+const MAX_SLOW_UPDATES: usize = 256;
 
 /// The updates that both tables and views take.
 #[derive(Clone, Debug)]
@@ -45,9 +47,24 @@ impl CommonUpdate {
     }
 }
 
-pub(crate) fn check_update_count(count: usize) -> Result<()> {
-    ensure!(count <= MAX_UPDATES, "A commit may have at most {MAX_UPDATES} updates");
-    Ok(())
+#[derive(Default)]
+pub(crate) struct UpdateCount {
+    all: usize,
+    slow: usize,
+}
+
+impl UpdateCount {
+    pub(crate) fn add(&mut self, slow: bool) -> Result<()> {
+        self.all += 1;
+        self.slow += usize::from(slow);
+        ensure!(self.all <= MAX_UPDATES, "A commit may have at most {MAX_UPDATES} updates");
+        ensure!(
+            self.slow <= MAX_SLOW_UPDATES,
+            "A commit may have at most {MAX_SLOW_UPDATES} updates that add a spec, a sort order or a view version, \
+             or remove properties"
+        );
+        Ok(())
+    }
 }
 
 pub(crate) fn requirement_failed(reason: String) -> Error {

@@ -60,3 +60,19 @@ impl Codec {
 fn damaged(reason: impl Display) -> Error {
     invalid!("cannot decompress an Avro block: {reason}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::avro::pack;
+
+    #[test]
+    fn decompression_stops_at_the_limit() {
+        let data = vec![0; 10_000];
+        for name in ["deflate", "snappy", "zstandard"] {
+            let (codec, stored) = (Codec::named(name.as_bytes()).unwrap(), pack(name, &data));
+            assert_eq!(codec.decompress(&stored, 10_000).unwrap(), data);
+            assert_eq!(codec.decompress(&stored, 9_999), Err(invalid!("an Avro block exceeds 9999 bytes")));
+        }
+    }
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::types::{Field, Type};
 use crate::Result;
-use crate::error::ensure;
+use crate::error::{ensure, invalid};
 
 /// A long name is repeated in the dotted name of everything below it, so the total needs its own limit.
 const MAX_NAME_BYTES: usize = 64 << 20;
@@ -94,9 +94,9 @@ impl Columns {
     }
 
     pub(super) fn check_identifier(&self, id: i32) -> Result<()> {
-        let column = self.by_id(id).ok_or_else(|| {
-            crate::error::invalid!("Cannot add fieldId {id} as an identifier field: field does not exist")
-        })?;
+        let column = self
+            .by_id(id)
+            .ok_or_else(|| invalid!("Cannot add fieldId {id} as an identifier field: field does not exist"))?;
         let refusal = format!("Cannot add field {} as an identifier field", column.name);
         ensure!(column.primitive, "{refusal}: not a primitive type field");
         ensure!(column.required, "{refusal}: not a required field");

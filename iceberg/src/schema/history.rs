@@ -11,7 +11,7 @@ use crate::error::invalid;
 use crate::json::{self, Object};
 use crate::layout::WriteJson;
 use crate::list::{Item, List};
-use crate::{HiveColumn, Result, hive};
+use crate::{Error, HiveColumn, Result, hive};
 
 /// A parsed schema is about this many times the size of its JSON.
 const PARSED_SIZE_FACTOR: usize = 6;
@@ -107,6 +107,6 @@ fn read(text: &str) -> Result<Item<Entry>> {
     })
 }
 
-fn parsed(item: &Item<Entry>) -> std::result::Result<&Arc<Schema>, &crate::Error> {
+fn parsed(item: &Item<Entry>) -> std::result::Result<&Arc<Schema>, &Error> {
     item.value.parsed.get_or_init(|| Schema::parse(&item.json).map(Arc::new)).as_ref()
 }

@@ -38,17 +38,12 @@ impl TableMetadata {
             return Ok(None);
         }
         let mut metadata = builder.finish()?;
-        // Left alone, these are not this commit's concern, and an append need not pay for the check.
-        let in_use = |table: &Self| (table.current_schema_id, table.default_spec_id, table.default_sort_order_id);
-        if in_use(self) != in_use(&metadata) {
-            metadata.check_definitions()?;
-        }
         let obsolete_files = metadata.log_previous_file(self_location, self.last_updated_ms)?;
         Ok(Some(Committed { metadata, obsolete_files }))
     }
 
     /// Checks that the default spec and order exist and suit the current schema.
-    pub(super) fn check_definitions(&self) -> Result<()> {
+    fn check_definitions(&self) -> Result<()> {
         let columns = &self.schemas.get(self.current_schema_id)?.columns;
         self.specs.values().try_for_each(|spec| spec.check_names(columns))?;
         let spec = self.default_spec();
@@ -84,6 +79,8 @@ impl TableMetadata {
 /// Each method that applies an update returns whether it changed anything.
 pub(super) struct Builder {
     pub(super) table: TableMetadata,
+    /// Whether another schema, spec or order came into use. An append need not pay for checking them.
+    pub(super) redefined: bool,
     added_schemas: AddedIds,
     added_specs: AddedIds,
     added_orders: AddedIds,
@@ -99,6 +96,7 @@ impl Builder {
         table.last_updated_ms = table.last_updated_ms.max(now_ms);
         Self {
             table,
+            redefined: false,
             added_schemas: AddedIds::default(),
             added_specs: AddedIds::default(),
             added_orders: AddedIds::default(),
@@ -109,6 +107,9 @@ impl Builder {
     }
 
     pub(super) fn finish(mut self) -> Result<TableMetadata> {
+        if self.redefined {
+            self.table.check_definitions()?;
+        }
         self.finish_snapshot_log()?;
         self.table.uuid.get_or_insert_with(|| Uuid::new_v4().to_string());
         Ok(self.table)
@@ -119,6 +120,8 @@ impl Builder {
     }
 
     fn apply(&mut self, update: &Update) -> Result<bool> {
+        self.redefined |=
+            matches!(update, Update::SetCurrentSchema(_) | Update::SetDefaultSpec(_) | Update::SetDefaultSortOrder(_));
         let table = &mut self.table;
         match update {
             Update::Common(update) => self.apply_common(update),

@@ -121,9 +121,9 @@ fn start(version: u32, now_ms: i64) -> Result<Builder> {
     Ok(Builder::new(TableMetadata::empty(version), now_ms))
 }
 
-fn finish(builder: Builder) -> Result<TableMetadata> {
+fn finish(mut builder: Builder) -> Result<TableMetadata> {
+    builder.redefined = true;
     let table = builder.finish()?;
-    table.check_definitions()?;
     // A bad value would otherwise fail every later commit.
     table.max_previous_files()?;
     Ok(table)

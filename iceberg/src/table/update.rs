@@ -10,7 +10,7 @@ use super::entries::{StatisticsFile, encryption_key_from_request};
 use super::refs::Ref;
 use super::requirement::Requirement;
 use super::snapshot::NewSnapshot;
-use crate::commit::{CommonUpdate, check_update_count};
+use crate::commit::{CommonUpdate, UpdateCount};
 use crate::json::{self, Object};
 use crate::list::Item;
 use crate::partition::Spec;
@@ -74,7 +74,7 @@ impl TryFrom<Box<RawValue>> for TableCommit {
     fn try_from(body: Box<RawValue>) -> Result<Self> {
         let text = json::request(&body)?;
         let request = Object::parse("commit", &text)?;
-        let mut updates = Vec::new();
+        let (mut updates, mut count) = (Vec::new(), UpdateCount::default());
         for update in request.optional_raw_items("updates")? {
             match (updates.last_mut(), Update::parse(update.get())?) {
                 (Some(Update::Expire(run)), Update::Expire(next)) => {
@@ -82,15 +82,21 @@ impl TryFrom<Box<RawValue>> for TableCommit {
                     run.statistics.extend(next.statistics);
                     run.partition_statistics.extend(next.partition_statistics);
                 }
-                (_, update) => updates.push(update),
+                (_, update) => {
+                    count.add(update.is_slow())?;
+                    updates.push(update);
+                }
             }
-            check_update_count(updates.len())?;
         }
         Ok(Self { requirements: request.optional_items("requirements", Requirement::parse)?, updates })
     }
 }
 
 impl Update {
+    fn is_slow(&self) -> bool {
+        matches!(self, Self::AddSpec(_) | Self::AddSortOrder(_) | Self::Common(CommonUpdate::RemoveProperties(_)))
+    }
+
     fn parse(text: &str) -> Result<Self> {
         let update = Object::parse("update", text)?;
         let snapshot_id = || update.get("snapshot-id").map(|id| HashSet::from([id]));

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::version::Version;
-use crate::commit::{CommonUpdate, check_update_count};
+use crate::commit::{CommonUpdate, UpdateCount};
 use crate::error::ensure;
 use crate::json::{self, Object};
 use crate::list::Item;
@@ -59,12 +59,13 @@ impl TryFrom<Box<RawValue>> for ViewCommit {
     fn try_from(body: Box<RawValue>) -> Result<Self> {
         let text = json::request(&body)?;
         let request = Object::parse("commit", &text)?;
-        let updates = request.optional_raw_items("updates")?;
-        check_update_count(updates.len())?;
-        Ok(Self {
-            required_uuids: request.optional_items("requirements", required_uuid)?,
-            updates: updates.into_iter().map(|update| Update::parse(update.get())).collect::<Result<_>>()?,
-        })
+        let (mut updates, mut count) = (Vec::new(), UpdateCount::default());
+        for update in request.optional_raw_items("updates")? {
+            let update = Update::parse(update.get())?;
+            count.add(matches!(update, Update::AddVersion(_) | Update::Common(CommonUpdate::RemoveProperties(_))))?;
+            updates.push(update);
+        }
+        Ok(Self { required_uuids: request.optional_items("requirements", required_uuid)?, updates })
     }
 }
 
