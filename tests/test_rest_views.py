@@ -40,7 +40,6 @@ def test_a_view_from_creation_to_drop(api, rest):
 
     done(api.rename("v", "w", "views"))
     assert rest.list_views(api.namespace) == [(api.namespace, "w")]
-    # Spark's drop of a view must not be taken for a purge.
     done(api.send("DELETE", api.view("w")))
     assert path_of(replaced["metadata-location"]).exists()
     for method in ("GET", "DELETE"):
@@ -58,6 +57,16 @@ def test_a_commit_for_another_view_fails(api):
     commit = {"requirements": [other], "updates": [set_properties({"k": "v"})]}
     refused(api.send("POST", api.view("v"), commit), 409, "CommitFailedException")
     assert ok(api.send("GET", api.view("v"))) == created
+
+
+def test_two_queries_of_one_dialect_are_an_illegal_argument(api):
+    version = view_version(("trino", "select 1"), ("trino", "select 2"))
+    api.create_view("v")
+    for response in [
+        api.send("POST", f"{api.base}/views", new_view("w") | {"view-version": version}),
+        api.send("POST", api.view("v"), {"updates": [{"action": "add-view-version", "view-version": version}]}),
+    ]:
+        assert "Cannot add multiple queries for dialect trino" in refused(response, 400, "IllegalArgumentException")
 
 
 def test_tables_and_views_share_names_but_not_routes(api):

@@ -18,7 +18,7 @@ const MAX_MESSAGE_CHARS: usize = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Failure {
     BadRequest,
-    /// Well formed, but against the rules of the table format.
+    /// Valid JSON, but against the rules of the API or the table format.
     IllegalArgument,
     /// A route or a metadata file.
     NotFound,

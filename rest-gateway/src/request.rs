@@ -64,7 +64,11 @@ impl Request {
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    serde_json::from_slice(json).map_err(|error| Failure::BadRequest.because(format!("Invalid request body: {error}")))
+    serde_json::from_slice(json).map_err(|error| {
+        // Some of the format's rules are checked while parsing, and Java reports those as illegal arguments.
+        let failure = if error.is_data() { Failure::IllegalArgument } else { Failure::BadRequest };
+        failure.because(format!("Invalid request body: {error}"))
+    })
 }
 
 /// serde would take an array for a struct, and sets no limit on the depth of what it skips or keeps raw.
