@@ -165,7 +165,14 @@ impl Builder {
                 }
                 Ok(is_new)
             }
-            Update::RemoveEncryptionKey(key_id) => Ok(table.encryption_keys.remove(|id| **id == **key_id)),
+            Update::RemoveEncryptionKey(key_id) => {
+                let removed = table.encryption_keys.remove(|id| **id == **key_id);
+                // Java omits the empty list, and checks an encrypted table's hash against its own printing.
+                if removed && table.encryption_keys.is_empty() {
+                    table.layout.remove("encryption-keys");
+                }
+                Ok(removed)
+            }
         }
     }
 

@@ -51,7 +51,8 @@ fn ids_are_fresh_and_siblings_come_first() {
         ]})
     };
     let spec = |source, id| json!([{"name": "x_day", "transform": "day", "source-id": source, "field-id": id}]);
-    let order = |source| json!([{"transform": "identity", "source-id": source, "direction": "desc", "null-order": "nulls-last"}]);
+    let order =
+        |id| json!([{"transform": "identity", "source-id": id, "direction": "desc", "null-order": "nulls-last"}]);
     let file = value(
         &create(json!({
             "schema": schema([70, 60, 50, 40, 30, 20, 10]),

@@ -164,6 +164,18 @@ fn a_new_schema_must_suit_the_specs_and_the_order() {
 }
 
 #[test]
+fn a_schema_that_takes_the_current_id_is_checked_too() {
+    let wide = use_schema([base_columns(), vec![column(4, "x", "int")]].concat());
+    let table = update(&table(2), [wide, use_order(json!([ascending(4)]))].concat());
+    let remove_current = [
+        json!({"action": "set-current-schema", "schema-id": 0}),
+        json!({"action": "remove-schemas", "schema-ids": [1]}),
+    ];
+    let updates = [remove_current, use_schema([column(1, "id", "long")])].concat();
+    assert_invalid(try_update(&table, updates), "Cannot find source column for sort field");
+}
+
+#[test]
 fn only_unused_definitions_can_be_removed() {
     let changes = [use_schema([column(1, "id", "long")]), use_spec(json!([part("id", "identity", 1, Some(1000))]))];
     let table = update(&table(2), changes.concat());
@@ -220,7 +232,10 @@ fn location_and_uuid() {
 
 #[test]
 fn encryption_keys() {
-    let add_key = |id, data| json!({"action": "add-encryption-key", "encryption-key": {"key-id": id, "encrypted-key-metadata": data, "properties": null}});
+    let add_key = |id, data| {
+        let key = json!({"key-id": id, "encrypted-key-metadata": data, "properties": null});
+        json!({"action": "add-encryption-key", "encryption-key": key})
+    };
     let remove = |id| [json!({"action": "remove-encryption-key", "key-id": id})];
     let table = update(&table(3), [add_key("a", "AA=="), add_key("b", "AAE")]);
     assert_unchanged(try_update(&table, [add_key("a", "AAEC")]));
@@ -228,6 +243,8 @@ fn encryption_keys() {
     for data in ["A", "AA=", "!!!!"] {
         assert_invalid(try_update(&table, [add_key("c", data)]), "not base64");
     }
+    let emptied = update(&load(table.to_json()).unwrap(), [remove("a"), remove("b")].concat());
+    assert_eq!(value(&emptied).get("encryption-keys"), None);
     let keys = &value(&update(&table, remove("a")))["encryption-keys"];
     assert_eq!(*keys, json!([{"key-id": "b", "encrypted-key-metadata": "AAE"}]));
 }

@@ -49,7 +49,10 @@ fn definitions_are_printed_as_java_does_whoever_wrote_them() {
     );
     assert_eq!(
         table.sort_order_json().unwrap(),
-        r#"{"order-id":1,"fields":[{"transform":"identity","source-id":1,"direction":"desc","null-order":"nulls-last"}]}"#
+        concat!(
+            r#"{"order-id":1,"fields":["#,
+            r#"{"transform":"identity","source-id":1,"direction":"desc","null-order":"nulls-last"}]}"#
+        )
     );
 }
 

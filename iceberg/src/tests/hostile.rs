@@ -133,8 +133,8 @@ fn nesting_is_bounded() {
 
 #[test]
 fn long_names_are_not_multiplied_without_bound() {
-    let children: Vec<Value> = (2..100).map(|id| column(id, &id.to_string(), "int")).collect();
-    let schema = structure([column(1, &"n".repeat(1 << 20), structure(children))]);
+    let children: Vec<Value> = (2..1100).map(|id| column(id, &id.to_string(), "int")).collect();
+    let schema = structure([column(1, &"n".repeat(1 << 16), structure(children))]);
     assert_invalid(create(json!({"schema": schema})), "column names exceed");
 }
 

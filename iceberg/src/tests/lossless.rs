@@ -41,12 +41,13 @@ fn assert_survives(version: u32, members: &[(&str, &str)]) {
 }
 
 fn schemas(fields: &str) -> String {
-    format!(
-        r#"[{{"type":"struct","schema-id":0,"fields":[{{"id":1,"name":"id","required":true,"type":"long"}},{fields}]}}]"#
-    )
+    format!(r#"[{{"type":"struct","schema-id":0,"fields":[{},{fields}]}}]"#, column(1, "id", "long"))
 }
 
-const SNAPSHOTS: &str = r#"[{"snapshot-id":7,"timestamp-ms":5,"manifest-list":"a"},{"snapshot-id":1,"timestamp-ms":6,"manifest-list":"b"}]"#;
+const SNAPSHOTS: &str = concat!(
+    r#"[{"snapshot-id":7,"timestamp-ms":5,"manifest-list":"a"},"#,
+    r#"{"snapshot-id":1,"timestamp-ms":6,"manifest-list":"b"}]"#
+);
 
 #[test]
 fn unknown_members() {
@@ -69,7 +70,10 @@ fn unknown_members() {
 
 #[test]
 fn a_moved_ref_keeps_its_unknown_members() {
-    let refs = r#"{"b":{"x-owner":"ops","snapshot-id":1,"type":"branch","max-ref-age-ms":9},"a":{"snapshot-id":1,"type":"tag"}}"#;
+    let refs = concat!(
+        r#"{"b":{"x-owner":"ops","snapshot-id":1,"type":"branch","max-ref-age-ms":9},"#,
+        r#""a":{"snapshot-id":1,"type":"tag"}}"#
+    );
     let table = load(file(2, &[("snapshots", SNAPSHOTS), ("refs", refs)])).unwrap();
     assert_eq!(
         value(&update(&table, [set_ref("b", "branch", 7)]))["refs"].to_string(),
@@ -136,8 +140,14 @@ fn new_and_unknown_types() {
 
 #[test]
 fn unknown_transforms_and_several_sources() {
-    let specs = r#"[{"spec-id":1,"fields":[{"name":"old","transform":"Hilbert[4]","source-id":77,"field-id":1000}]},{"spec-id":0,"fields":[{"name":"z","transform":"zorder","source-ids":[1,2],"field-id":1001}]}]"#;
-    let orders = r#"[{"order-id":1,"fields":[{"transform":"zorder","source-ids":[1,2],"direction":"asc","null-order":"nulls-last"}]}]"#;
+    let specs = concat!(
+        r#"[{"spec-id":1,"fields":[{"name":"old","transform":"Hilbert[4]","source-id":77,"field-id":1000}]},"#,
+        r#"{"spec-id":0,"fields":[{"name":"z","transform":"zorder","source-ids":[1,2],"field-id":1001}]}]"#
+    );
+    let orders = concat!(
+        r#"[{"order-id":1,"fields":["#,
+        r#"{"transform":"zorder","source-ids":[1,2],"direction":"asc","null-order":"nulls-last"}]}]"#
+    );
     assert_survives(3, &[("partition-specs", specs), ("sort-orders", orders), ("default-sort-order-id", "1")]);
 }
 

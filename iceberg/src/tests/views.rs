@@ -11,7 +11,8 @@ fn version(schema_id: i32, queries: &[(&str, &str)]) -> Value {
 }
 
 fn create_view(version: Value, properties: Value) -> Result<ViewMetadata> {
-    let body = json!({"name": "v", "schema": structure([column(7, "a", "int")]), "view-version": version, "properties": properties});
+    let schema = structure([column(7, "a", "int")]);
+    let body = json!({"name": "v", "schema": schema, "view-version": version, "properties": properties});
     ViewMetadata::create(&request(body)?, LOCATION, CREATED)
 }
 
@@ -101,7 +102,8 @@ fn dialects_are_only_dropped_on_purpose() {
     let trino = replace_with(0, &[("trino", "select 1")]);
     assert_invalid(
         try_change(&view(), trino.clone()),
-        "loss of view dialects (replace.drop-dialect.allowed=false):\nPrevious dialects: [spark]\nNew dialects: [trino]",
+        "loss of view dialects (replace.drop-dialect.allowed=false):\n\
+         Previous dialects: [spark]\nNew dialects: [trino]",
     );
     change(&change(&view(), [set_property("replace.drop-dialect.allowed", "true")]), trino);
 }
@@ -120,7 +122,9 @@ fn old_versions_expire_but_never_the_current_one() {
 fn bad_updates() {
     let [unknown_schema, _] = replace_with(5, &[("spark", "x")]);
     let [last_schema, _] = replace_with(-1, &[("spark", "x")]);
+    let [one_dialect_twice, _] = replace_with(0, &[("spark", "x"), ("spark", "y")]);
     for (update, message) in [
+        (one_dialect_twice, "Cannot add multiple queries for dialect spark"),
         (unknown_schema, "Cannot add version with unknown schema: 5"),
         (last_schema, "Cannot set last added schema: no schema has been added"),
         (make_current(-1), "Cannot set last version id"),
