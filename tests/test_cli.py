@@ -7,12 +7,14 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import pytest
 
-from harness.commits import RestTable, succeeded
+from harness.commits import RestTable
 from harness.hive import component, eventually, lock, table
 from harness.proxy import Proxy
+from harness.rest_api import ok
 from harness.server import default_binary
 from harness.store import sql
 from harness.system import LOOPBACK, ROOT, accepts, read_log, wait_until_ready
@@ -109,11 +111,11 @@ def test_a_port_in_use_is_named(tmp_path):
 
 
 def test_systemd_is_told_when_the_server_is_ready(tmp_path):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        name = f"skep-test-{os.getpid()}"
-        systemd.bind(f"\0{name}")
+    # A socket's path must be short, and tmp_path may not be.
+    with TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"{folder}/notify")
         systemd.settimeout(30)
-        with serving(tmp_path, NOTIFY_SOCKET=f"@{name}"):
+        with serving(tmp_path, NOTIFY_SOCKET=systemd.getsockname()):
             assert "READY=1" in systemd.recv(1024).decode().split()
 
 
@@ -134,7 +136,7 @@ def test_sigterm_answers_what_is_in_flight_and_exits_0(new_skep):
         eventually(lambda: not accepts(server.thrift_port))
         client.socket.sendall(unlocking[-1:])
         client.receive("unlock")
-        succeeded(commit.result())
+        ok(commit.result())
         stopped.result(timeout=15)
     assert RestTable(server.start(), "default", "t").history() == [1]
 

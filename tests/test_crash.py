@@ -14,8 +14,9 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
 from harness.catalogs import rest_catalog
-from harness.commits import RestTable, appended, pointer, succeeded
-from harness.hive import alter, eventually, expecting, path_of, put_file, table
+from harness.commits import RestTable, appended, pointer
+from harness.hive import alter, eventually, expecting, put_file, table
+from harness.rest_api import files_in, ok, path_of
 from harness.store import events, sql
 from harness.system import program
 from harness.thrift import Client
@@ -43,7 +44,7 @@ def append_over_thrift(server, number):
 
 
 def append_over_rest(server, number):
-    succeeded(RestTable(server, "default", "over_rest").append(number))
+    ok(RestTable(server, "default", "over_rest").append(number))
 
 
 def test_kill_9_under_load_loses_no_acknowledged_write(new_skep):
@@ -145,9 +146,9 @@ def test_a_purge_resumes_after_a_crash_and_deletes_only_what_it_recorded(new_ske
     catalog = rest_catalog(server)
     doomed = catalog.create_table("default.t", pyarrow.schema([("n", pyarrow.int64())]))
     folder = path_of(doomed.location())
-    with doomed.transaction() as change, change.update_snapshot().fast_append() as append:
+    with doomed.transaction() as change, change.update_snapshot().fast_append() as snapshot:
         for number in range(10_000):
-            append.append_data_file(
+            snapshot.append_data_file(
                 DataFile.from_args(
                     content=DataFileContent.DATA,
                     file_path=f"file:{put_file(folder / f'data/{number}.parquet')}",
@@ -171,5 +172,5 @@ def test_a_purge_resumes_after_a_crash_and_deletes_only_what_it_recorded(new_ske
     server.prefix = []
     server.start()
     eventually(lambda: sql(server, "SELECT id FROM purges") == [])
-    assert [path for path in folder.rglob("*") if path.is_file()] == [successors]
+    assert files_in(folder) == {successors}
     assert not rest_catalog(server).table_exists("default.t")

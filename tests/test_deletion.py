@@ -3,10 +3,11 @@
 import pyarrow
 import pytest
 
-from harness.hive import alter, external, path_of, put_file, table
+from harness.hive import alter, external, put_file, table
+from harness.rest_api import files_in, path_of
 from harness.thrift import Client
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 ROWS = pyarrow.table({"n": [1, 2, 3]})
 
@@ -15,10 +16,6 @@ def create_and_drop(client, row):
     client.create_table(row)
     client.drop_table(row["dbName"], row["tableName"], True)
     assert row["tableName"] not in client.get_all_tables(row["dbName"])
-
-
-def files_in(folder):
-    return {path for path in folder.rglob("*") if path.is_file()}
 
 
 def iceberg_with_rows(catalog, name, **options):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.commits import RestTable, append_request, appended, pointer, succeeded
+from harness.commits import RestTable, appended, pointer
 from harness.hive import (
     MODIFIED,
     alter,
@@ -18,16 +18,10 @@ from harness.hive import (
     unlock,
     with_parameters,
 )
+from harness.rest_api import append, ok
 from harness.thrift import Client
 
-pytest_plugins = ["harness.hive"]
-
-
-@pytest.fixture
-def iceberg(skep, db):
-    created = RestTable(skep, db, "t")
-    created.create()
-    return created
+pytest_plugins = ["harness.hive_fixtures"]
 
 
 def commit_behind_a_lock(client, db, iceberg, meanwhile):
@@ -44,7 +38,7 @@ def commit_behind_a_lock(client, db, iceberg, meanwhile):
 
 def test_a_rest_commit_queues_behind_a_thrift_lock(client, db, iceberg):
     later = []
-    succeeded(commit_behind_a_lock(client, db, iceberg, lambda: later.append(lock(client, component(db, "t")))))
+    ok(commit_behind_a_lock(client, db, iceberg, lambda: later.append(lock(client, component(db, "t")))))
     assert iceberg.history() == [1]
     eventually(lambda: state(client, later[0]) == "ACQUIRED", timeout=3)
 
@@ -71,7 +65,7 @@ def test_a_rest_commit_merges_into_the_current_row(client, db, iceberg):
     def edit():
         alter(client, {**with_parameters(client.get_table(db, "t"), foreign="kept"), "owner": "bob"})
 
-    committed = succeeded(commit_behind_a_lock(client, db, iceberg, edit))
+    committed = ok(commit_behind_a_lock(client, db, iceberg, edit))
     row = client.get_table(db, "t")
     assert (row.parameters["foreign"], row.owner, pointer(row)) == ("kept", "bob", committed["metadata-location"])
 
@@ -83,7 +77,7 @@ def test_a_writer_whose_lock_expired_is_fenced_off(new_skep):
     with Client(server.thrift_port) as client:
         assert lock(client, component("default", "t")).state == "ACQUIRED"
         late = appended(client.get_table("default", "t"), 1)
-        succeeded(iceberg.commit(append_request(base, 2)))
+        ok(iceberg.commit(append(base, 2)))
         with refused("Meta", MODIFIED):
             alter(client, late)
     assert iceberg.history() == [2]
@@ -93,7 +87,7 @@ def test_a_writer_whose_lock_expired_is_fenced_off(new_skep):
 def test_a_racing_rename_or_edit_cannot_roll_the_pointer_back(skep, client, db, iceberg, change):
     alter(client, appended(client.get_table(db, "t"), 1))
     stale = client.get_table(db, "t")
-    succeeded(iceberg.append(2))
+    ok(iceberg.append(2))
     with refused("Meta", MODIFIED):
         client.alter_table(db, "t", {**stale, **change})
     client.alter_table(db, "t", {**client.get_table(db, "t"), **change})

@@ -1,29 +1,23 @@
 """A commit has three outcomes: applied, certainly not applied, and unknown."""
 
+import copy
 import uuid
 
 import pytest
 
-from harness.commits import RestTable, append_request, appended, pointer, succeeded
-from harness.hive import MODIFIED, alter, eventually, expecting, path_of, refused
+from harness.commits import RestTable, appended, pointer
+from harness.hive import MODIFIED, alter, eventually, expecting, refused
 from harness.proxy import Proxy
+from harness.rest_api import append, ok, path_of
 from harness.server import Skep
 from harness.store import events
-from harness.system import LOOPBACK
 from harness.thrift import Client, ThriftError
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 # Only the transaction that moves a pointer sends these two to PostgreSQL.
 POINTER_SWAP = (b".metadata.json", b"COMMIT")
 DELIVERED = pytest.mark.parametrize("delivered", [True, False], ids=["reply lost", "request lost"])
-
-
-@pytest.fixture
-def iceberg(skep, db):
-    created = RestTable(skep, db, "t")
-    created.create()
-    return created
 
 
 @pytest.fixture
@@ -38,20 +32,20 @@ def linked(postgres, tmp_path):
 
 def restore(link, iceberg):
     link.down = False
-    eventually(lambda: iceberg.send("GET").status_code == 200)
+    eventually(lambda: iceberg.get().status_code == 200)
 
 
 def test_409_means_not_applied(skep, client, db, iceberg):
     stale = iceberg.load()["metadata"]
-    succeeded(iceberg.append(1))
+    ok(iceberg.append(1))
     before = client.get_table(db, "t"), events(skep)
-    assert iceberg.commit(append_request(stale, 2)).status_code == 409
+    assert iceberg.commit(append(stale, 2)).status_code == 409
     assert (client.get_table(db, "t"), events(skep)) == before
 
 
 def test_hives_wording_means_not_applied(skep, client, db, iceberg):
     stale = client.get_table(db, "t")
-    succeeded(iceberg.append(1))
+    ok(iceberg.append(1))
     before = client.get_table(db, "t"), events(skep)
     with refused("Meta", MODIFIED):
         alter(client, appended(stale, 2), **expecting(pointer(stale)))
@@ -89,22 +83,26 @@ def test_a_resend_after_a_later_commit_is_never_called_not_applied(client, db, i
     base = client.get_table(db, "t")
     new, context = appended(base, 1), expecting(pointer(base)) if conditional else {}
     alter(client, new, **context)
-    succeeded(iceberg.append(2))
-    try:
+    ok(iceberg.append(2))
+    if conditional:
         alter(client, new, **context)
-    except ThriftError as error:
-        assert "has been modified" not in error.message
+    else:
+        with pytest.raises(ThriftError, match="was applied") as caught:
+            alter(client, new)
+        assert MODIFIED not in caught.value.message
     assert iceberg.history() == [1, 2]
 
 
 @DELIVERED
 def test_a_rest_commit_resent_with_its_key_is_applied_once(skep, db, iceberg, delivered):
-    body, headers = append_request(iceberg.load()["metadata"], 1), {"Idempotency-Key": str(uuid.uuid4())}
+    body, headers = append(iceberg.load()["metadata"], 1), {"Idempotency-Key": str(uuid.uuid4())}
     with Proxy(skep.rest_port) as proxy, pytest.raises(OSError):
         proxy.cut_at(b"set-snapshot-ref", delivered=delivered)
-        RestTable(skep, db, "t", f"http://{LOOPBACK}:{proxy.port}").commit(body, headers=headers)
+        behind_proxy = copy.copy(skep)
+        behind_proxy.rest_port = proxy.port
+        RestTable(behind_proxy, db, "t").commit(body, headers=headers)
     assert iceberg.history() == ([1] if delivered else [])
-    resent = succeeded(iceberg.commit(body, headers=headers))
+    resent = ok(iceberg.commit(body, headers=headers))
     assert resent["metadata-location"] == iceberg.load()["metadata-location"]
     assert [each["snapshot-id"] for each in resent["metadata"]["snapshots"]] == [1]
 
@@ -115,7 +113,7 @@ def test_a_rest_commit_cut_off_from_the_database_is_5xx_and_deletes_nothing(link
     server, link = linked
     iceberg = RestTable(server, "default", "t")
     base = iceberg.load()
-    body, headers = append_request(base["metadata"], 1), {"Idempotency-Key": str(uuid.uuid4())}
+    body, headers = append(base["metadata"], 1), {"Idempotency-Key": str(uuid.uuid4())}
     link.cut_at(*POINTER_SWAP, delivered=delivered, outage=outage)
     response = iceberg.commit(body, headers=headers)
     assert link.cuts == 1
@@ -124,7 +122,7 @@ def test_a_rest_commit_cut_off_from_the_database_is_5xx_and_deletes_nothing(link
 
     restore(link, iceberg)
     assert iceberg.history() == ([1] if delivered else [])
-    succeeded(iceberg.commit(body, headers=headers))
+    ok(iceberg.commit(body, headers=headers))
     assert iceberg.history() == [1]
 
 
@@ -147,6 +145,6 @@ def test_a_transaction_cut_before_its_commit_is_tried_again(linked):
     server, link = linked
     iceberg = RestTable(server, "default", "t")
     link.cut_at(POINTER_SWAP[0], delivered=True)
-    succeeded(iceberg.append(1))
+    ok(iceberg.append(1))
     assert (link.cuts, iceberg.history()) == (1, [1])
     assert [kind for kind, _, name in events(server) if name == "t"] == ["CREATE_TABLE", "ALTER_TABLE"]

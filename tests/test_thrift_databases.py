@@ -7,7 +7,7 @@ import pytest
 from harness.hive import put_file, refused, table
 from harness.thrift import Client
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 
 def plain_forms(client):
@@ -42,7 +42,7 @@ def test_life_cycle(client, tmp_path, forms):
     sent = {"description": "Größe", "parameters": {"Key": "Value", "empty": ""}, "ownerName": "o", "ownerType": "ROLE"}
     create({"name": name.upper(), "locationUri": f"{folder}/", **sent})
     stored = get(name.title())
-    assert stored.items() >= {**sent, "name": name, "locationUri": f"file:{folder}", "catalogName": "hive"}.items()
+    assert stored == {**stored, **sent, "name": name, "locationUri": f"file:{folder}", "catalogName": "hive"}
     assert folder.is_dir()
     with refused("AlreadyExists", f"Database {name} already exists"):
         create({"name": name})

@@ -3,12 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from harness.commits import RestTable, succeeded
+from harness.commits import RestTable
 from harness.hive import alter, component, expecting, lock, refused, table, unlock, with_parameters
+from harness.rest_api import ok
 from harness.store import events, sql
 from harness.thrift import Client, ThriftError
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 
 def test_writes_through_both_protocols_are_recorded_in_order(skep, client):
@@ -20,7 +21,7 @@ def test_writes_through_both_protocols_are_recorded_in_order(skep, client):
     client.drop_table("d", "t", True)
     iceberg = RestTable(skep, "d", "ice")
     iceberg.create()
-    succeeded(iceberg.append(1))
+    ok(iceberg.append(1))
     client.drop_database("d", True, True)
     assert events(skep)[earlier:] == [
         ("CREATE_DATABASE", "d", None),

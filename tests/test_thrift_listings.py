@@ -5,7 +5,7 @@ import pytest
 from harness.hive import external, refused, table
 from harness.thrift import Client
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 DB = "listed"
 ALL = ["ext_1", "ext_2", "ice", "plain", "view"]

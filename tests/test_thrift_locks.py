@@ -10,7 +10,7 @@ from harness.hive import component, eventually, lock, refused, state, unlock
 from harness.store import sql
 from harness.thrift import Client
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 # What each kind of lock keeps waiting, as observed on Hive 4.0.1.
 BLOCKS = {

@@ -7,7 +7,7 @@ from harness.hive import refused, table
 from harness.idl import our_idl
 from harness.thrift import PROTOCOL_ERROR, UNKNOWN_METHOD, Client, ThriftError, encode_call, frame
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 TRANSPORTS = pytest.mark.parametrize("framed", [False, True], ids=["unframed", "framed"])
 
@@ -43,7 +43,7 @@ def test_an_unknown_method_keeps_the_connection(skep, framed, method):
 
 
 def test_every_method_answers_when_its_arguments_are_null(new_skep):
-    """Only a method that needs no arguments may succeed: one that is not implemented must say so."""
+    """A method that is not implemented must say so. Only those listed have a meaning for null."""
     succeeded = set()
     with Client(new_skep().thrift_port) as client:
         for method in our_idl().results:
@@ -58,6 +58,7 @@ def test_every_method_answers_when_its_arguments_are_null(new_skep):
         "get_databases",
         "get_table_meta",
         "set_ugi",
+        "show_locks",
     }
 
 

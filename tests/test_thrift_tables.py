@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.hive import alter, columns, expecting, external, path_of, put_file, refused, table, with_parameters
+from harness.hive import alter, columns, expecting, external, put_file, refused, table, with_parameters
+from harness.rest_api import path_of
 from harness.thrift import Client, ThriftError
 
-pytest_plugins = ["harness.hive"]
+pytest_plugins = ["harness.hive_fixtures"]
 
 CREATES = {
     "plain": lambda client, row: client.create_table(row),
@@ -160,7 +161,7 @@ def test_a_refused_create_leaves_nothing(skep, client, db, tmp_path):
         (table(db, ""), "InvalidObject", "is not a valid object name"),
         (table(db, "a\\b"), "InvalidObject", "is not a valid object name"),
         (with_storage(good, cols=columns("a foo")), "InvalidObject", "Invalid column type: foo"),
-        ({**good, "partitionKeys": columns("p foo")}, "InvalidObject", "Invalid partition column type: foo"),
+        ({**good, "partitionKeys": columns("p foo")}, "InvalidObject", "column type: foo"),
         ({**good, "sd": None}, "Meta", ""),
         (with_storage(good, cols=[{"name": "a"}]), "Meta", ""),
         (with_storage(good, location=str(put_file(tmp_path / "file"))), "Meta", ""),

@@ -1,83 +1,47 @@
 """Iceberg commits one step at a time, so that a test can come between the steps. Snapshots name no real files."""
 
 import json
-import time
 import uuid
-from typing import Any
+from collections.abc import Mapping
 
 import requests
 
-from harness.hive import Fields, path_of, with_parameters
+from harness.hive import Fields, with_parameters
+from harness.rest_api import Api, Json, append, ok, path_of, read_metadata
 from harness.server import Skep
-
-SCHEMA = {"type": "struct", "fields": [{"id": 1, "name": "n", "type": "long", "required": False}]}
 
 
 class RestTable:
-    """`uri` replaces the server's address, to go through a proxy."""
+    """One table, over one connection."""
 
-    def __init__(self, server: Skep, namespace: str, name: str, uri: str | None = None) -> None:
-        self.name = name
-        self._tables = f"{uri or server.rest_uri}/v1/namespaces/{namespace}/tables"
-        self._session = requests.Session()
-        self._session.trust_env = False
+    def __init__(self, server: Skep, namespace: str, name: str) -> None:
+        self._api = Api(server, namespace)
+        self._name = name
 
-    def send(self, method: str, **options: Any) -> requests.Response:
-        return self._session.request(method, f"{self._tables}/{self.name}", timeout=60, **options)
+    def create(self) -> Json:
+        return self._api.create(self._name)
 
-    def create(self, **fields: Any) -> Any:
-        body = {"name": self.name, "schema": SCHEMA, **fields}
-        return succeeded(self._session.post(self._tables, json=body, timeout=60))
+    def get(self, headers: Mapping[str, str] | None = None) -> requests.Response:
+        return self._api.send("GET", self._api.table(self._name), headers=headers)
 
-    def load(self) -> Any:
-        return succeeded(self.send("GET"))
+    def load(self) -> Json:
+        return ok(self.get())
 
-    def commit(self, body: Fields, **options: Any) -> requests.Response:
-        return self.send("POST", json=body, **options)
+    def commit(self, body: Json, headers: Mapping[str, str] | None = None) -> requests.Response:
+        return self._api.send("POST", self._api.table(self._name), body, headers)
 
     def append(self, snapshot_id: int) -> requests.Response:
-        return self.commit(append_request(self.load()["metadata"], snapshot_id))
+        return self.commit(append(self.load()["metadata"], snapshot_id))
 
     def history(self) -> list[int]:
         """The current snapshot's id and its ancestors', oldest first."""
         metadata = self.load()["metadata"]
         parents = {each["snapshot-id"]: each.get("parent-snapshot-id") for each in metadata.get("snapshots", [])}
-        ids, snapshot_id = [], _head(metadata)
+        ids, snapshot_id = [], metadata.get("refs", {}).get("main", {}).get("snapshot-id")
         while snapshot_id is not None:
             ids.append(snapshot_id)
             snapshot_id = parents[snapshot_id]
         return ids[::-1]
-
-
-def succeeded(response: requests.Response) -> Any:
-    assert response.status_code == 200, f"{response.status_code}: {response.text}"
-    return response.json()
-
-
-def _head(metadata: Fields) -> int | None:
-    main = metadata.get("refs", {}).get("main")
-    return int(main["snapshot-id"]) if main else None
-
-
-def _snapshot(metadata: Fields, snapshot_id: int) -> Fields:
-    return {
-        "snapshot-id": snapshot_id,
-        **({"parent-snapshot-id": _head(metadata)} if _head(metadata) else {}),
-        "sequence-number": metadata["last-sequence-number"] + 1,
-        "timestamp-ms": time.time_ns() // 1_000_000,
-        "manifest-list": f"{metadata['location']}/metadata/snap-{snapshot_id}.avro",
-        "summary": {"operation": "append"},
-    }
-
-
-def append_request(metadata: Fields, snapshot_id: int) -> Fields:
-    return {
-        "requirements": [{"type": "assert-ref-snapshot-id", "ref": "main", "snapshot-id": _head(metadata)}],
-        "updates": [
-            {"action": "add-snapshot", "snapshot": _snapshot(metadata, snapshot_id)},
-            {"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": snapshot_id},
-        ],
-    }
 
 
 def pointer(row: Fields) -> str:
@@ -86,8 +50,8 @@ def pointer(row: Fields) -> str:
 
 def appended(row: Fields, snapshot_id: int) -> Fields:
     """Writes the next metadata file as a Thrift client would, and returns the row that commits it."""
-    metadata = json.loads(path_of(pointer(row)).read_text())
-    snapshot = _snapshot(metadata, snapshot_id)
+    metadata = read_metadata(pointer(row))
+    snapshot = append(metadata, snapshot_id)["updates"][0]["snapshot"]
     metadata |= {
         "snapshots": [*metadata.get("snapshots", []), snapshot],
         "current-snapshot-id": snapshot_id,

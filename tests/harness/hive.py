@@ -1,6 +1,5 @@
-"""Fixtures and builders for tests that speak Thrift. Use with `pytest_plugins = ["harness.hive"]`."""
+"""Builders and checks for tests that speak Thrift."""
 
-import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,29 +8,13 @@ from typing import Any
 
 import pytest
 
-from harness.server import Skep
 from harness.thrift import Client, ThriftError
 
 MODIFIED = "The table has been modified. The parameter value for key 'metadata_location' is"
 # Hive's client, Spark and Iceberg reconnect and repeat a call whose error holds one of these.
 _RETRY_WORDS = ("TTransportException", "TProtocolException", "TApplicationException", "JDO")
-_database_numbers = itertools.count(1)
 
 Fields = dict[str, Any]
-
-
-@pytest.fixture
-def client(skep: Skep) -> Iterator[Client]:
-    with Client(skep.thrift_port) as connection:
-        yield connection
-
-
-@pytest.fixture
-def db(client: Client) -> str:
-    """A new, empty database on the shared server."""
-    name = f"db_{next(_database_numbers)}"
-    client.create_database({"name": name})
-    return name
 
 
 def columns(*declarations: str) -> list[Fields]:
@@ -78,11 +61,6 @@ def state(client: Client, response: Any) -> str:
 
 def unlock(client: Client, response: Any) -> None:
     client.unlock({"lockid": response.lockid})
-
-
-def path_of(location: str) -> Path:
-    assert location.startswith("file:/"), location
-    return Path(location.removeprefix("file:"))
 
 
 def put_file(path: Path) -> Path:

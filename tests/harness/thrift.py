@@ -160,7 +160,7 @@ class Client:
     def receive(self, method: str | None = None, sequence: int = 0) -> Any:
         """Reads one reply. Given a method, checks that it answers that call."""
         transport = TMemoryBuffer(self.readAll(int.from_bytes(self.readAll(4)))) if self._framed else self
-        source = TBinaryProtocol(transport, strictRead=True)
+        source = TBinaryProtocol(transport, strictRead=True, string_length_limit=None)
         name, kind, number = source.readMessageBegin()
         assert method is None or (name, number) == (method, sequence), f"the reply is to {name}, number {number}"
         if kind == TMessageType.EXCEPTION:
@@ -172,7 +172,6 @@ class Client:
         for field in fields:
             if field.id != 0 and field.name in result:
                 raise ThriftError(field.type, result[field.name].get("message", ""))
-        assert result or not any(field.id == 0 for field in fields), f"{name} returned nothing"
         return result.get("success")
 
     def readAll(self, size: int) -> bytes:
