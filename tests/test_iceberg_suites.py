@@ -96,24 +96,24 @@ def comparable_rows(steps, started):
     return rows
 
 
-def differences(one, other, path):
+def differences(one, other, path=()):
     if isinstance(one, dict) and isinstance(other, dict):
         for key in sorted({*one, *other}):
-            yield from differences(one.get(key), other.get(key), f"{path} / {key}")
+            yield from differences(one.get(key), other.get(key), (*path, key))
     elif one != other:
-        yield f"{path}: {one!r:.2000} against {other!r:.2000}"
+        yield (*path, one, other)
 
 
-def check_hive_rows(server, folder, hive_client, variants):
+def row_differences(properties, folder, hive_client):
+    """Each is the step, the path to a value, the value after REST, and the value after HiveCatalog."""
     started = time.time()
-    run(java_command("HiveRows", [folder / "rows.json"], {**server, "skep.variants": variants}, hive_client))
+    run(java_command("HiveRows", [folder / "rows.json"], properties, hive_client))
     recorded = json.loads((folder / "rows.json").read_text())
     by_rest, by_hive = (comparable_rows(recorded[catalog], started) for catalog in ("rest", "hive"))
 
-    assert len(by_rest) == (21 if variants else 20)
+    assert len(by_rest) == (21 if "skep.variants" in properties else 20)
     assert by_rest["append"]["parameters"]["previous_metadata_location"] == "<metadata of create>"
-    found = list(differences(by_rest, by_hive, "REST against HiveCatalog"))
-    assert not found, "\n".join(found)
+    return list(differences(by_rest, by_hive))
 
 
 @pytest.mark.suites
@@ -132,7 +132,11 @@ class TestSkep:
 
     @pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
     def test_a_rest_commit_leaves_the_row_that_hive_catalog_does(self, new_skep, tmp_path):
-        check_hive_rows(addresses_of(new_skep()), tmp_path, "2.3.10", variants=True)
+        # A row's owner is its creator, and a REST caller who gives no name is `anonymous`.
+        properties = {**addresses_of(new_skep()), "skep.variants": "true", "HADOOP_USER_NAME": "anonymous"}
+        # HiveCatalog forgets the parameter that stands for gc.enabled. A stale `true` there lets a drop delete data.
+        on_purpose = ("remove gc.enabled", "parameters", "external.table.purge", None, "false")
+        assert row_differences(properties, tmp_path, "2.3.10") == [on_purpose]
 
     @pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
     def test_java_and_pyiceberg_tell_a_space_from_a_plus(self, skep, rest, hive):
@@ -170,4 +174,5 @@ class TestJava:
         check_catalog_tests(servers, tmp_path, hive_client, commits)
 
     def test_a_rest_commit_leaves_the_row_that_hive_catalog_does(self, servers, tmp_path):
-        check_hive_rows(servers, tmp_path, "3.1.3", variants=False)  # Hive 4.0.1 refuses their column type
+        # Without variants, whose column type Hive 4.0.1 refuses.
+        assert row_differences(servers, tmp_path, "3.1.3") == []

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.spark
 RUNTIME = "!org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def spark_context(tmp_path_factory):
     """One JVM serves every test, since starting it is most of their time."""
     folder = tmp_path_factory.mktemp("spark")

@@ -114,8 +114,6 @@ final class HiveRows {
     recordTable("set and remove properties", name);
     table.updateProperties().set("gc.enabled", "false").commit();
     recordTable("set gc.enabled", name);
-    table.updateProperties().remove("gc.enabled").commit();
-    recordTable("remove gc.enabled", name);
     table.updateProperties().set("engine.hive.enabled", "true").commit();
     recordTable("set engine.hive.enabled", name);
     table.updateProperties().remove("engine.hive.enabled").commit();
@@ -132,6 +130,8 @@ final class HiveRows {
     recordTable("rename", named("renamed"));
     catalog.buildTable(named("renamed"), SCHEMA.select("id", "day")).replaceTransaction().commitTransaction();
     recordTable("replace", named("renamed"));
+    catalog.loadTable(named("renamed")).updateProperties().remove("gc.enabled").commit();
+    recordTable("remove gc.enabled", named("renamed"));
   }
 
   private static void append(Table table, String file) {
