@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import random
 import re
 import time
@@ -146,12 +147,16 @@ def test_a_purge_resumes_after_a_crash_and_deletes_only_what_it_recorded(new_ske
     catalog = rest_catalog(server)
     doomed = catalog.create_table("default.t", pyarrow.schema([("n", pyarrow.int64())]))
     folder = path_of(doomed.location())
+    # Links to one file are far quicker to make and to delete than files.
+    rows = put_file(tmp_path / "rows")
+    (folder / "data").mkdir()
     with doomed.transaction() as change, change.update_snapshot().fast_append() as snapshot:
-        for number in range(10_000):
+        for file in (folder / f"data/{number}.parquet" for number in range(10_000)):
+            file.hardlink_to(rows)
             snapshot.append_data_file(
                 DataFile.from_args(
                     content=DataFileContent.DATA,
-                    file_path=f"file:{put_file(folder / f'data/{number}.parquet')}",
+                    file_path=f"file:{file}",
                     file_format=FileFormat.PARQUET,
                     partition=Record(),
                     record_count=1,
@@ -160,7 +165,7 @@ def test_a_purge_resumes_after_a_crash_and_deletes_only_what_it_recorded(new_ske
             )
 
     def data_files():
-        return len(list((folder / "data").iterdir()))
+        return len(os.listdir(folder / "data"))
 
     with ThreadPoolExecutor(1) as pool:
         pool.submit(catalog.purge_table, "default.t")

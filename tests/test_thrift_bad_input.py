@@ -2,7 +2,6 @@
 
 import re
 import select
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -103,6 +102,10 @@ def descriptors(server):
     return len(list(Path(f"/proc/{server.pid}/fd").iterdir()))
 
 
+def sockets(server):
+    return sum(descriptor.is_socket() for descriptor in Path(f"/proc/{server.pid}/fd").iterdir())
+
+
 @TRANSPORTS
 @pytest.mark.parametrize("case", BAD_MESSAGES)
 def test_a_bad_message_gets_an_error(skep, case, framed):
@@ -146,11 +149,10 @@ def test_a_client_that_never_reads_is_dropped(new_skep):
     server = new_skep({"thrift.message_timeout": "1s"})
     with bystander(server) as check, Client(server.thrift_port) as client:
         client.create_table(table("default", "large", parameters={"k": "x" * MIB}))
-        client.get_table("default", "large")
+        connected = sockets(server)
         client.socket.sendall(encode_call("get_table", "default", "large") * 100)
         check()
-        time.sleep(2.5)
-        assert len(read_until_closed(client)) < 100 * MIB
+        eventually(lambda: sockets(server) < connected)
 
 
 @ONE_DATABASE

@@ -29,7 +29,7 @@ def waits(client, *components):
     return response.state == "WAITING"
 
 
-@pytest.mark.parametrize(("held_scope", "asked_scope"), list(itertools.product(SCOPES, SCOPES))[:-2])
+@pytest.mark.parametrize(("held_scope", "asked_scope"), list(itertools.product(SCOPES, SCOPES)))
 def test_conflicts(client, db, held_scope, asked_scope):
     def on(scope, kind):
         name, partition = SCOPES[scope]

@@ -67,12 +67,12 @@ impl Value {
             Self::I64(value) => out.write_i64(*value),
             Self::Binary(bytes) => out.write_bytes(bytes),
             Self::List(items) => {
-                out.write_list_begin(&TListIdentifier::new(items[0].kind(), items.len().try_into()?))?;
+                out.write_list_begin(&TListIdentifier::new(items[0].kind(), items.len().try_into().unwrap()))?;
                 items.iter().try_for_each(|item| item.write(out))
             }
             Self::Map(entries) => {
                 let (key, value) = &entries[0];
-                out.write_map_begin(&TMapIdentifier::new(key.kind(), value.kind(), entries.len().try_into()?))?;
+                out.write_map_begin(&TMapIdentifier::new(key.kind(), value.kind(), entries.len().try_into().unwrap()))?;
                 entries.iter().try_for_each(|(key, value)| key.write(out).and_then(|()| value.write(out)))
             }
             Self::Struct(fields) => {
