@@ -135,4 +135,6 @@ def test_the_readme_example(new_skep, tmp_path):
     written = rest.load_table(name).scan().to_arrow()
     assert written.num_rows > 0
     assert hive.load_table(name).scan().to_arrow() == written
-    assert all(column in done.stdout for column in written.column_names), "the example prints what it read"
+    printed = done.stdout.splitlines()
+    assert printed
+    assert all(f"# {line}\n" in example for line in printed), f"the example's comments do not show {printed}"
