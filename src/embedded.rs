@@ -95,7 +95,7 @@ fn translate(error: Error) -> MetastoreError {
     match error {
         Error::NoSuchDatabase(name) => MetastoreError::NoSuchDatabase(name.name().to_string()),
         Error::DatabaseExists(name) => MetastoreError::DatabaseExists(name.name().to_string()),
-        Error::DatabaseNotEmpty(name) => MetastoreError::DatabaseNotEmpty(name.name().to_string()),
+        Error::DatabaseNotEmpty(name, _) => MetastoreError::DatabaseNotEmpty(name.name().to_string()),
         Error::NoSuchTable(name) => MetastoreError::NoSuchTable(name_out(&name)),
         Error::TableExists(name, kind) | Error::RenameTargetExists(name, kind) => {
             MetastoreError::TableExists(name_out(&name), kind_out(kind))

@@ -15,8 +15,9 @@ pub enum Error {
     NoSuchDatabase(DatabaseName),
     #[error("Database {} already exists", .0.name())]
     DatabaseExists(DatabaseName),
-    #[error("Database {} is not empty. One or more tables exist.", .0.name())]
-    DatabaseNotEmpty(DatabaseName),
+    /// With what it holds.
+    #[error("Database {name} is not empty. One or more {1} exist.", name = .0.name())]
+    DatabaseNotEmpty(DatabaseName, &'static str),
     #[error("{catalog}.{0} table not found", catalog = .0.database().catalog())]
     NoSuchTable(TableName),
     #[error("Table {catalog}.{0} already exists", catalog = .0.database().catalog())]
@@ -28,7 +29,7 @@ pub enum Error {
         "The table has been modified. The parameter value for key '{key}' is '{stored}'. \
          The expected was value was '{expected}'{advice}"
     )]
-    Modified { table: TableName, key: String, stored: String, expected: String, advice: &'static str },
+    Modified { table: Box<TableName>, key: String, stored: String, expected: String, advice: &'static str },
     /// Worded so that Iceberg does not delete files, which later commits build on, and checks for itself.
     #[error("The table has been modified since this same change to {0} was applied. It was not applied again")]
     Superseded(TableName),
@@ -40,12 +41,24 @@ pub enum Error {
     NoSuchTransaction(i64),
     #[error("The idempotency key is in use")]
     ReceiptExists,
+    /// Something other than a database or a table is missing.
+    #[error("{0}")]
+    NoSuchObject(String),
+    /// Something other than a database or a table has that name.
+    #[error("{0}")]
+    ObjectExists(String),
+    /// Values do not name a partition of this table.
+    #[error("{0}")]
+    InvalidPartition(String),
     /// The object that was sent cannot be stored.
     #[error("{0}")]
     InvalidObject(String),
     /// The request is well formed, but not allowed for this object.
     #[error("{0}")]
     InvalidOperation(String),
+    /// The arguments do not go together.
+    #[error("{0}")]
+    InvalidInput(String),
     /// An argument is missing or malformed.
     #[error("{0}")]
     InvalidArgument(String),
@@ -65,6 +78,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn is_absence(&self) -> bool {
+        matches!(self, Self::NoSuchDatabase(_) | Self::NoSuchTable(_) | Self::NoSuchObject(_))
+    }
+
     /// Whether the server is at fault, so that its operator should hear of it.
     pub(crate) fn is_ours(&self) -> bool {
         matches!(

@@ -1,11 +1,19 @@
 //! The catalog: its operations, the store under them, and the Thrift server in front of them.
 
+mod accuracy;
 mod clock;
+mod column_statistics;
+mod constraint;
 mod error;
 mod filter;
+mod messages;
 mod name;
 mod ops;
+mod partition_name;
+mod partition_value;
 mod pattern;
+mod projection;
+mod serde_columns;
 mod settings;
 mod store;
 mod table_facts;

@@ -27,7 +27,7 @@ pub(crate) fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
-fn check(name: &str, what: &str) -> Result<()> {
+pub(crate) fn check(name: &str, what: &str) -> Result<()> {
     let allowed = |byte: u8| matches!(byte, b' '..=b'~') && byte != b'\\';
     if !name.is_empty() && name.len() <= MAX_NAME_BYTES && name.bytes().all(allowed) {
         return Ok(());

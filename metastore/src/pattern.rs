@@ -35,6 +35,24 @@ impl Pattern {
         Self::compile(&choices.join("|"), any_case)
     }
 
+    /// Text that every match of a LIKE begins with, in each dialect.
+    pub(crate) fn start_of_like(pattern: &str) -> &str {
+        let plain = pattern.find(|c| "%_.\\()[]{}^$*+?|".contains(c)).unwrap_or(pattern.len());
+        let (start, rest) = pattern.split_at(plain);
+        match (rest.contains('|'), rest.starts_with(['*', '?', '{'])) {
+            (true, _) => "",
+            // These may repeat the character before them no times.
+            (_, true) => start.char_indices().last().map_or("", |(last, _)| start.split_at(last).0),
+            _ => start,
+        }
+    }
+
+    /// A regular expression, as Java's `matches` takes it.
+    pub(crate) fn of_regex(pattern: &str) -> Result<Self> {
+        // The one class of Java's that Hive's manual recommends for partition values.
+        Self::compile(&pattern.replace("\\p{Print}", "[ -~]"), false)
+    }
+
     fn compile(choices: &str, any_case: bool) -> Result<Self> {
         RegexBuilder::new(&format!("^(?:{choices})$"))
             .case_insensitive(any_case)
@@ -42,7 +60,7 @@ impl Pattern {
             .size_limit(MAX_COMPILED_BYTES)
             .build()
             .map(|regex| Self(Some(regex)))
-            .map_err(|_| Error::InvalidArgument("The pattern is too large or too complex".into()))
+            .map_err(|_| Error::InvalidArgument("The pattern is malformed, too large or too complex".into()))
     }
 
     pub(crate) fn matches(&self, text: &str) -> bool {

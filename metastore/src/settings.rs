@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use skep_storage::Location;
+
 const MIB: usize = 1 << 20;
 
 /// How the metastore behaves. `conf/skep.toml` describes each setting.
@@ -11,6 +13,12 @@ pub struct Settings {
     pub event_retention: Duration,
     pub lock_timeout: Duration,
     pub pointer_fence: bool,
+    pub gzip_events: bool,
+    pub max_reply_size: usize,
+    pub max_partitions_per_request: Option<usize>,
+    pub external_warehouse: Option<Location>,
+    pub trash: Option<Location>,
+    pub translate_managed_tables: bool,
 }
 
 impl Default for Settings {
@@ -21,6 +29,12 @@ impl Default for Settings {
             event_retention: Duration::from_secs(24 * 3600),
             lock_timeout: Duration::from_secs(300),
             pointer_fence: true,
+            gzip_events: false,
+            max_reply_size: 1024 * MIB,
+            max_partitions_per_request: None,
+            external_warehouse: None,
+            trash: None,
+            translate_managed_tables: false,
         }
     }
 }

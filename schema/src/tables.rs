@@ -49,6 +49,67 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// The directory under which a table's partitions lie by default.
+    partition_bases (table_id) {
+        table_id -> BigInt,
+        location -> Text,
+        location_key -> Text,
+    }
+}
+
+diesel::table! {
+    /// Storage descriptors without a location, which a table's partitions share.
+    partition_formats (table_id, digest) {
+        table_id -> BigInt,
+        /// The first 8 bytes of the body's SHA-256.
+        digest -> BigInt,
+        body -> Binary,
+    }
+}
+
+diesel::table! {
+    partitions (table_id, name) {
+        table_id -> BigInt,
+        name -> Text,
+        id -> BigInt,
+        /// The table's id and the typed values, in a form whose byte order is their order.
+        sort_key -> Binary,
+        /// Null without a storage descriptor.
+        format -> Nullable<BigInt>,
+        /// Null for the base followed by the name, and empty for none.
+        location -> Nullable<Text>,
+        location_key -> Nullable<Text>,
+        /// A `Partition` without its descriptor and without the names of its table.
+        body -> Binary,
+    }
+}
+
+diesel::table! {
+    column_statistics (table_id, partition_id, column_name, engine) {
+        table_id -> BigInt,
+        /// 0 for the table as a whole.
+        partition_id -> BigInt,
+        column_name -> Text,
+        engine -> Text,
+        analyzed_at -> BigInt,
+        body -> Binary,
+    }
+}
+
+diesel::table! {
+    /// Small objects that are only ever found by owner and name: catalogs, functions, constraints, roles and so on.
+    entries (owner_id, kind, name) {
+        /// The database or table that it goes with, or 0.
+        owner_id -> BigInt,
+        kind -> Integer,
+        name -> Text,
+        /// A second object that it goes with, such as the table that a foreign key refers to.
+        related_id -> Nullable<BigInt>,
+        body -> Binary,
+    }
+}
+
+diesel::table! {
     /// Every change, with consecutive ids. Caches learn from it what to forget.
     events (id) {
         id -> BigInt,
@@ -59,11 +120,16 @@ diesel::table! {
         catalog_name -> Text,
         database_name -> Text,
         table_name -> Nullable<Text>,
+        /// The database or table whose row changed, or 0.
         object_id -> BigInt,
         /// A hash of the table's id and its old and new `metadata_location`, by which a resent commit is known.
         pointer_change -> Nullable<BigInt>,
         old_body -> Nullable<Binary>,
         new_body -> Nullable<Binary>,
+        /// The table, where the bodies are its partitions or its statistics.
+        table_body -> Nullable<Binary>,
+        /// A JSON object of further members for the event's message.
+        details -> Nullable<Text>,
     }
 }
 

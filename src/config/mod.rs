@@ -52,6 +52,12 @@ impl Config {
         sources.set("events.retention", &mut metastore.event_retention, values::duration)?;
         sources.set("locks.timeout", &mut metastore.lock_timeout, values::duration)?;
         sources.set("iceberg.pointer_fence", &mut metastore.pointer_fence, values::switch)?;
+        sources.set("events.gzip", &mut metastore.gzip_events, values::switch)?;
+        sources.set("thrift.max_reply_size", &mut metastore.max_reply_size, values::message_size)?;
+        sources.set("hive.max_partitions_per_request", &mut metastore.max_partitions_per_request, values::limit)?;
+        sources.set("hive.external_warehouse", &mut metastore.external_warehouse, values::optional_location)?;
+        sources.set("hive.trash", &mut metastore.trash, values::optional_location)?;
+        sources.set("hive.translate_managed_tables", &mut metastore.translate_managed_tables, values::switch)?;
 
         sources.set("thrift.max_message_size", &mut thrift.max_message_size, values::message_size)?;
         sources.set("thrift.max_connections", &mut thrift.max_connections, values::count)?;

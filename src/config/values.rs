@@ -26,6 +26,15 @@ pub(super) fn location(text: &str) -> Result<Location, String> {
     if Storage::default().serves(&location) { Ok(location) } else { Err(remedy()) }
 }
 
+pub(super) fn optional_location(text: &str) -> Result<Option<Location>, String> {
+    (!text.is_empty()).then(|| location(text)).transpose()
+}
+
+pub(super) fn limit(text: &str) -> Result<Option<usize>, String> {
+    let limit: usize = text.parse().map_err(|_| "use a whole number, or 0 for no limit")?;
+    Ok((limit > 0).then_some(limit))
+}
+
 pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
     found.ok_or_else(|| "give an address and a port, such as 127.0.0.1:9083 or 0.0.0.0:9083".into())

@@ -3,6 +3,7 @@
 mod error;
 mod local;
 mod local_delete;
+mod local_usage;
 mod location;
 
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use bytes::Bytes;
 
 pub use error::StorageError;
+pub use local_usage::Usage;
 pub use location::{Location, LocationKey};
 
 /// The way to every file system. Blocking work runs off the async workers.
@@ -45,9 +47,42 @@ impl Storage {
         on_local(location, "inspect", |path| local::exists(&path)).await
     }
 
-    /// Makes a directory and its parents, durably. Returns whether it was missing.
-    pub async fn make_directory(&self, directory: &Location) -> Result<bool, StorageError> {
-        on_local(directory, "create directory", |path| local::make_directory(&path)).await
+    /// Makes directories and their parents, durably. Adds those that were missing to `made`, parents first, even if
+    /// it then fails.
+    pub async fn make_directories(
+        &self,
+        directories: Vec<Location>,
+        made: &mut Vec<Location>,
+    ) -> Result<(), StorageError> {
+        let Some(first) = directories.first().cloned() else { return Ok(()) };
+        let paths = directories.iter().map(Location::local_path).collect::<Result<Vec<_>, _>>()?;
+        let (missing, outcome) = on_local(&first, "create directory", move |_| {
+            let mut missing = Vec::new();
+            let outcome = local::make_directories(paths.iter().map(PathBuf::as_path), &mut missing);
+            Ok((missing, outcome))
+        })
+        .await?;
+        made.extend(missing.iter().filter_map(|path| Location::parse(path.to_str()?).ok()));
+        outcome.map_err(|(path, source)| StorageError::Io {
+            action: "create directory",
+            location: path.display().to_string(),
+            source,
+        })
+    }
+
+    /// What each directory holds, or `None` for one that is missing or is not served.
+    pub async fn usage(&self, directories: &[Location]) -> Result<Vec<Option<Usage>>, StorageError> {
+        let paths: Vec<_> = directories.iter().map(|directory| directory.local_path().ok()).collect();
+        let Some(first) = directories.iter().find(|directory| self.serves(directory)) else {
+            return Ok(vec![None; directories.len()]);
+        };
+        on_local(first, "list", move |_| Ok(paths.iter().map(|path| local_usage::measure(path.as_ref()?)).collect()))
+            .await
+    }
+
+    /// Fails if the directory above `location` is marked read-only.
+    pub async fn check_removable(&self, location: &Location) -> Result<(), StorageError> {
+        on_local(location, "delete", |path| local_delete::check_removable(&path)).await
     }
 
     /// Moves a directory, durably. Fails if something is at `to`.
@@ -70,8 +105,27 @@ impl Storage {
     }
 
     /// Deletes `root` and all below it, apart from the places in `keep`. Links are removed, never followed.
-    pub async fn delete_tree(&self, root: &Location, keep: Vec<LocationKey>) -> Result<(), StorageError> {
-        on_local(root, "delete", move |path| local_delete::delete_tree(&path, &keep)).await
+    ///
+    /// With `trash`, they are moved into its folder `Current` as Hadoop does, and deleted only if that fails.
+    pub async fn delete_tree(
+        &self,
+        root: &Location,
+        keep: Vec<LocationKey>,
+        trash: Option<&Location>,
+    ) -> Result<(), StorageError> {
+        let trash = trash.map(Location::local_path).transpose()?;
+        on_local(root, "delete", move |path| local_delete::delete_tree(&path, &keep, trash.as_deref())).await
+    }
+
+    /// As [`Self::delete_tree`], but leaves `root` as an empty directory.
+    pub async fn empty_directory(
+        &self,
+        root: &Location,
+        keep: Vec<LocationKey>,
+        trash: Option<&Location>,
+    ) -> Result<(), StorageError> {
+        let trash = trash.map(Location::local_path).transpose()?;
+        on_local(root, "empty", move |path| local_delete::empty_directory(&path, &keep, trash.as_deref())).await
     }
 
     /// Deletes those of `files` that really lie inside `root` and outside `keep`. Missing ones are no error.

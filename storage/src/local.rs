@@ -1,5 +1,6 @@
 //! Reading and durable writing on the local file system.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{Error, ErrorKind, Read, Result, Write};
 use std::path::{Path, PathBuf};
@@ -44,14 +45,27 @@ pub(crate) fn exists(path: &Path) -> Result<bool> {
     }
 }
 
-pub(crate) fn make_directory(path: &Path) -> Result<bool> {
-    let missing: Vec<&Path> = path.ancestors().take_while(|directory| !directory.is_dir()).collect();
-    if missing.is_empty() {
-        return Ok(false);
+fn make_directory(path: &Path) -> Result<()> {
+    make_directories([path], &mut Vec::new()).map_err(|(_, error)| error)
+}
+
+/// Each parent is synced once, however many children it gains.
+pub(crate) fn make_directories<'a>(
+    paths: impl IntoIterator<Item = &'a Path>,
+    made: &mut Vec<PathBuf>,
+) -> std::result::Result<(), (PathBuf, Error)> {
+    for path in paths {
+        let missing: Vec<&Path> = path.ancestors().take_while(|directory| !directory.is_dir()).collect();
+        for directory in missing.into_iter().rev() {
+            match fs::create_dir(directory) {
+                Ok(()) => made.push(directory.into()),
+                Err(_) if directory.is_dir() => {}
+                Err(error) => return Err((path.into(), error)),
+            }
+        }
     }
-    fs::create_dir_all(path)?;
-    missing.into_iter().try_for_each(sync_parent)?;
-    Ok(true)
+    let parents: BTreeSet<&Path> = made.iter().map(|directory| parent(directory)).collect();
+    parents.into_iter().try_for_each(|parent| sync(parent).map_err(|error| (parent.into(), error)))
 }
 
 pub(crate) fn move_directory(from: &Path, to: &Path) -> Result<()> {
@@ -76,5 +90,9 @@ fn parent(path: &Path) -> &Path {
 }
 
 fn sync_parent(path: &Path) -> Result<()> {
-    File::open(parent(path))?.sync_all()
+    sync(parent(path))
+}
+
+fn sync(directory: &Path) -> Result<()> {
+    File::open(directory)?.sync_all()
 }

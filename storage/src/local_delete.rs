@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{Error, ErrorKind, Result};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::LocationKey;
 
@@ -13,31 +14,71 @@ pub(crate) fn remove_if_empty(directory: &Path) -> Result<bool> {
     }
 }
 
-pub(crate) fn delete_tree(root: &Path, keep: &[LocationKey]) -> Result<()> {
+pub(crate) fn check_removable(path: &Path) -> Result<()> {
+    match path.parent().and_then(|parent| fs::metadata(parent).ok()) {
+        Some(parent) if parent.permissions().readonly() => {
+            Err(Error::new(ErrorKind::PermissionDenied, "the directory above it is not writable"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn delete_tree(root: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
     match real_directory(root)? {
-        Some(root) => delete_around(&root, keep),
+        Some(root) => delete_around(&root, keep, trash),
         None if is_kept(root, keep) => Ok(()),
         None => unless_missing(fs::remove_file(root)).map(drop),
     }
 }
 
-fn delete_around(directory: &Path, keep: &[LocationKey]) -> Result<()> {
+pub(crate) fn empty_directory(root: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
+    match real_directory(root)? {
+        Some(root) => delete_contents(&root, keep, trash),
+        None => delete_tree(root, keep, trash).and_then(|()| fs::create_dir_all(root)),
+    }
+}
+
+fn delete_around(directory: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
     if is_kept(directory, keep) {
-        return Ok(());
+        Ok(())
+    } else if leads_to_kept(directory, keep) {
+        delete_contents(directory, keep, trash)
+    } else {
+        discard(directory, trash, |path| fs::remove_dir_all(path))
     }
-    if !leads_to_kept(directory, keep) {
-        return unless_missing(fs::remove_dir_all(directory)).map(drop);
-    }
+}
+
+fn delete_contents(directory: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
         let path = entry.path();
         if entry.file_type()?.is_dir() {
-            delete_around(&path, keep)?;
+            delete_around(&path, keep, trash)?;
         } else if !leads_to_kept(&path, keep) {
-            unless_missing(fs::remove_file(path))?;
+            discard(&path, trash, |path| fs::remove_file(path))?;
         }
     }
     Ok(())
+}
+
+fn discard(path: &Path, trash: Option<&Path>, remove: fn(&Path) -> Result<()>) -> Result<()> {
+    if let Some(trash) = trash {
+        match move_to_trash(path, trash) {
+            Ok(()) => return Ok(()),
+            Err(error) => tracing::warn!(?path, %error, "Deleting what cannot be moved to the trash"),
+        }
+    }
+    unless_missing(remove(path)).map(drop)
+}
+
+fn move_to_trash(path: &Path, trash: &Path) -> Result<()> {
+    let mut target = trash.join("Current").join(path.strip_prefix("/").map_err(Error::other)?);
+    fs::create_dir_all(target.parent().unwrap_or(trash))?;
+    while crate::local::exists(&target)? {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        target.as_mut_os_string().push(now.as_millis().to_string());
+    }
+    fs::rename(path, target)
 }
 
 /// Tries every file, then reports the first failure.
@@ -127,9 +168,21 @@ mod tests {
     fn a_tree_is_deleted_around_kept_places_and_link_targets() {
         let (_scratch, top) = tree(&["t/a", "t/x/b", "t/x/nested/c", "outside/d"]);
         symlink(top.join("outside"), top.join("t/link")).unwrap();
-        delete_tree(&top.join("t"), &[LocationKey::of_local(&top.join("t/x/nested"))]).unwrap();
+        delete_tree(&top.join("t"), &[LocationKey::of_local(&top.join("t/x/nested"))], None).unwrap();
         let left = ["t/a", "t/x/b", "t/link", "t/x/nested/c", "outside/d"].map(|path| top.join(path).exists());
         assert_eq!(left, [false, false, false, true, true]);
+    }
+
+    #[test]
+    fn the_trash_keeps_each_generation() {
+        let (_scratch, top) = tree(&[]);
+        for file in ["t/first", "t/second"] {
+            crate::local::create_file(&top.join(file), b"x").unwrap();
+            delete_tree(&top.join("t"), &[], Some(&top.join("trash"))).unwrap();
+        }
+        let bin = top.join("trash/Current").join(top.strip_prefix("/").unwrap());
+        assert!(bin.join("t/first").exists() && !top.join("t").exists());
+        assert!(fs::read_dir(bin).unwrap().any(|entry| entry.unwrap().path().join("second").exists()));
     }
 
     #[test]
@@ -137,7 +190,7 @@ mod tests {
         let (_scratch, top) = tree(&["target/a"]);
         symlink(top.join("target"), top.join("t")).unwrap();
         delete_files(&top.join("t"), &[top.join("t/a")], &[]).unwrap();
-        delete_tree(&top.join("t"), &[]).unwrap();
+        delete_tree(&top.join("t"), &[], None).unwrap();
         assert!(top.join("target/a").exists() && !top.join("t").exists());
     }
 

@@ -97,14 +97,26 @@ impl Location {
         self.join(&(child + suffix))
     }
 
-    /// Gives a bare path the scheme and authority of `base`. Any other location keeps its spelling.
+    /// Where this location goes when the directory `from` moves to `to`, if it lies in that directory.
+    pub fn moved(&self, from: &Self, to: &Self) -> Option<Result<Self, StorageError>> {
+        let key = self.key();
+        Some(match key.0.strip_prefix(&from.key().0)?.trim_end_matches('/') {
+            "" => Ok(to.clone()),
+            rest => to.join(rest),
+        })
+    }
+
+    /// The location as Hadoop spells it, without empty or dot segments. A bare path gets the scheme and authority of
+    /// `base`.
     pub fn qualified_by(&self, base: &Self) -> Result<Self, StorageError> {
-        let base = Parts::of(&base.text);
-        match (Parts::of(&self.text).scheme, base.scheme.unwrap_or("file"), base.authority) {
-            (Some(_), _, _) => Ok(self.clone()),
-            (None, scheme, "") => Self::parse(&format!("{scheme}:/{}", self.text.trim_start_matches('/'))),
-            (None, scheme, authority) => Self::parse(&format!("{scheme}://{authority}{}", self.text)),
-        }
+        let own = Parts::of(&self.text);
+        let Parts { scheme, authority, .. } = Parts::of(if own.scheme.is_some() { &self.text } else { &base.text });
+        let (scheme, path) = (scheme.unwrap_or("file"), own.segments().join("/"));
+        Self::parse(&if authority.is_empty() {
+            format!("{scheme}:/{path}")
+        } else {
+            format!("{scheme}://{authority}/{path}")
+        })
     }
 
     /// The normal form, judged by text alone. [`crate::Storage::identity`] also follows links.
@@ -165,6 +177,11 @@ impl LocationKey {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The key of `child`, a relative path without empty or dot segments.
+    pub fn join(&self, child: &str) -> Self {
+        Self(format!("{}{child}/", self.0))
     }
 
     /// Whether `other` is this place or lies inside it.

@@ -2,11 +2,13 @@
 
 mod lexer;
 mod parser;
+pub(crate) mod partitions;
+mod ranges;
 pub(crate) mod tables;
 
 use std::cmp::Ordering;
 
-pub(crate) use parser::parse;
+use parser::parse;
 
 use crate::error::Result;
 

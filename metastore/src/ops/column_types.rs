@@ -27,14 +27,11 @@ fn is_primitive(base: &str) -> bool {
     [&NUMBERS[..], &STRINGS, &TIMES, &OTHER_PRIMITIVES].iter().any(|group| group.contains(&base))
 }
 
-pub(super) fn check_known(columns: &[FieldSchema]) -> Result<()> {
+pub(super) fn check_known(columns: &[FieldSchema], what: &str) -> Result<()> {
     for column in columns {
-        if column.name.is_none() {
-            return Err(Error::InvalidArgument("A column's name cannot be null".into()));
-        }
         let (base, text) = (base_type(column), column.r#type.as_deref().unwrap_or("null"));
         if !is_primitive(&base) && !OTHERS.contains(&base.as_str()) && text != "<derived from deserializer>" {
-            return Err(Error::InvalidObject(format!("Invalid column type: {text}")));
+            return Err(Error::InvalidObject(format!("Invalid {what} type: {text}")));
         }
     }
     Ok(())

@@ -8,10 +8,13 @@ use skep_idl::FastStr;
 use skep_idl::hive::Table;
 use skep_storage::LocationKey;
 
+use super::file_statistics::StatisticsHints;
 use super::table_create::NewTable;
+use super::warehouse::Warehouse;
 use super::{Metastore, descriptors, fence, locks, with_receipt};
 use crate::error::{Error, Result};
 use crate::name::TableName;
+use crate::store::places::Subject;
 use crate::store::tables::{self, Position};
 use crate::store::{Receipt, StoredTable, Tx};
 use crate::table_facts::{POINTER, TableFacts};
@@ -72,7 +75,7 @@ impl Metastore {
         for change in changes {
             steps.push(match change {
                 TableChange::Create(table) => {
-                    let new = self.prepare_table(caller, *table).await?;
+                    let new = self.prepare_table(caller, *table, StatisticsHints::default()).await?;
                     directories.extend(new.directory.clone());
                     Step::Create(Box::new(new))
                 }
@@ -83,7 +86,8 @@ impl Metastore {
         if let Some(twice) = steps.iter().map(Step::name).find(|name| !names.insert(*name)) {
             return Err(Error::InvalidArgument(format!("{twice} appears twice in one commit")));
         }
-        self.with_directories(directories, self.commit_steps(caller, steps.into(), holding, receipt)).await
+        self.with_directories(directories, Subject::Absent, self.commit_steps(caller, steps.into(), holding, receipt))
+            .await
     }
 
     async fn commit_steps(
@@ -96,10 +100,15 @@ impl Metastore {
         let mut places = Places::new();
         for _ in 0..=steps.len() {
             let (caller, steps, known, receipt) = (caller.clone(), steps.clone(), places.clone(), receipt.clone());
-            match self.store.write(move |tx| attempt(tx, &caller, &steps, holding, &known, receipt.as_ref())).await? {
+            let warehouse = self.warehouse.clone();
+            match self
+                .store
+                .write(move |tx| attempt(tx, &caller, &steps, holding, (&warehouse, &known), receipt.as_ref()))
+                .await?
+            {
                 Outcome::Committed(versions) => return Ok(versions),
                 Outcome::Unresolved(location) => {
-                    let place = self.place_of(self.qualify(Some(&location))?.as_ref()).await?;
+                    let place = self.place_of(self.warehouse.qualify(Some(&location))?.as_ref()).await?;
                     places.insert(location, place);
                 }
             }
@@ -113,7 +122,7 @@ fn attempt(
     caller: &Caller,
     steps: &[Step],
     holding: Option<i64>,
-    places: &Places,
+    (warehouse, places): (&Warehouse, &Places),
     receipt: Option<&Receipt>,
 ) -> Result<Outcome> {
     let mut checked = Vec::new();
@@ -132,6 +141,7 @@ fn attempt(
                 };
                 let old_location = table.location().cloned();
                 merge(&mut table);
+                warehouse.qualify_table(&mut table)?;
                 descriptors::complete_table(&mut table, name, tx.now());
                 let place = match table.location().filter(|location| Some(*location) != old_location.as_ref()) {
                     None => stored.place.clone(),

@@ -3,15 +3,20 @@
 use std::sync::Arc;
 
 use skep_access::Caller;
+use skep_idl::FastStr;
 use skep_idl::hive::{Database, DatabaseType, PrincipalType};
-use skep_storage::Location;
+use skep_storage::{Location, Storage};
 
-use super::{Metastore, text_of};
+use super::deletion::{self, Disposal};
+use super::warehouse::{self, Warehouse};
+use super::{Metastore, catalogs, functions, table_drop, text_of};
 use crate::clock::hive_seconds;
 use crate::error::{Error, Result, required};
 use crate::name::{DEFAULT_CATALOG, DEFAULT_DATABASE, DatabaseName};
 use crate::pattern::Pattern;
 use crate::store::databases::{self, DatabasePlaces};
+use crate::store::entries::{self, Kind};
+use crate::store::places::Subject;
 use crate::store::{Page, Receipt, Tx, tables};
 use crate::table_facts::TableFacts;
 
@@ -61,36 +66,31 @@ impl Metastore {
             required(database.name.as_deref(), "The database name")?,
         );
         name.check()?;
-        if name.catalog() != DEFAULT_CATALOG {
-            return Err(Error::InvalidObject(format!("No such catalog {}", name.catalog())));
+        if database.r#type == Some(DatabaseType::REMOTE) {
+            return Err(Error::InvalidObject(
+                "Remote databases are not supported: Skep does not connect to other databases".into(),
+            ));
+        }
+        let no_catalog = |error| if let Error::NoSuchObject(text) = error { Error::InvalidObject(text) } else { error };
+        if name.catalog() != DEFAULT_CATALOG
+            && database.location_uri.as_ref().is_none_or(|location| location.is_empty())
+        {
+            let catalog = self.catalog(caller, name.catalog()).await.map_err(no_catalog)?;
+            let root = required(self.warehouse.qualify(catalog.location_uri.as_ref())?, "The catalog's location")?;
+            database.location_uri = Some(text_of(&warehouse::database_directory(&root, &name)?));
         }
         database.create_time = Some(hive_seconds(self.clock.now()));
+        database.owner_name.get_or_insert(FastStr::new(caller.user()));
         let (directories, places) = self.complete_database(&name, &mut database).await?;
         let caller = caller.clone();
-        let insert = self.write(receipt, move |tx| match databases::find(tx.db(), &name)? {
-            Some(_) => Err(Error::DatabaseExists(name.clone())),
-            None => databases::insert(tx, &caller, &name, &database, &places),
+        let insert = self.write(receipt, move |tx| {
+            if databases::find(tx.db(), &name)?.is_some() {
+                return Err(Error::DatabaseExists(name.clone()));
+            }
+            catalogs::get(tx.db(), name.catalog()).map_err(no_catalog)?;
+            databases::insert(tx, &caller, &name, &database, &places)
         });
-        self.with_directories(directories, insert).await
-    }
-
-    /// Gives a new store the database that Hive's clients expect.
-    pub(super) async fn create_defaults(&self) -> Result<()> {
-        let name = DatabaseName::new(DEFAULT_DATABASE);
-        let mut database = Database {
-            description: Some("Default Hive database".into()),
-            location_uri: Some(text_of(&self.warehouse)),
-            owner_name: Some("public".into()),
-            owner_type: Some(PrincipalType::ROLE),
-            create_time: Some(hive_seconds(self.clock.now())),
-            ..Database::default()
-        };
-        let (directories, places) = self.complete_database(&name, &mut database).await?;
-        let insert = self.store.write(move |tx| match tx.is_first_write() {
-            true => databases::insert(tx, &Caller::default(), &name, &database, &places),
-            false => Ok(()),
-        });
-        self.with_directories(directories, insert).await
+        self.with_directories(directories, Subject::Absent, insert).await
     }
 
     /// Applies `edit` to the current row. It may be called more than once.
@@ -131,13 +131,12 @@ impl Metastore {
     /// Hive's alter: the name and the creation time stay, and so does what the client left out.
     pub(crate) async fn replace_database(&self, caller: &Caller, name: &DatabaseName, new: Database) -> Result<()> {
         let edit = move |database: &mut Database| {
-            let given = |text: &Option<skep_idl::FastStr>| text.clone().filter(|text| !text.trim().is_empty());
             database.parameters = new.parameters.clone();
             database.owner_name = new.owner_name.clone();
             database.owner_type = new.owner_type.or(database.owner_type);
-            database.description = given(&new.description).or(database.description.take());
-            database.location_uri = given(&new.location_uri).or(database.location_uri.take());
-            database.managed_location_uri = given(&new.managed_location_uri).or(database.managed_location_uri.take());
+            replace_if_given(&mut database.description, &new.description);
+            replace_if_given(&mut database.location_uri, &new.location_uri);
+            replace_if_given(&mut database.managed_location_uri, &new.managed_location_uri);
         };
         self.alter_database(caller, name, Arc::new(edit), None).await
     }
@@ -162,49 +161,79 @@ impl Metastore {
         if name.name() == DEFAULT_DATABASE && name.catalog() == DEFAULT_CATALOG {
             return Err(Error::InvalidArgument(format!("Can not drop default database in catalog {DEFAULT_CATALOG}")));
         }
-        let (caller, name, storage) = (caller.clone(), name.clone(), self.storage.clone());
-        let drop = self.write(receipt, move |tx| {
-            let old = databases::get(tx.db(), &name)?;
-            if !how.cascade && !tables::names(tx.db(), old.id, None, &Page::new(None, Some(1)))?.is_empty() {
-                return Err(Error::DatabaseNotEmpty(name.clone()));
-            }
-            let (mut contents, mut of_tables) = (Vec::new(), Vec::new());
-            tables::for_each(tx.db(), old.id, &name, |stored, table| {
-                of_tables.extend(table.location().filter(|_| how.delete_data && table.owns_its_data()).cloned());
-                contents.push(stored);
-            })?;
-            let own = [&old.database.location_uri, &old.database.managed_location_uri];
-            let own = super::deletion::deletable(&storage, own.into_iter().flatten().filter(|_| how.delete_data))?;
-            let of_tables = super::deletion::deletable(&storage, &of_tables)?;
-            contents.iter().try_for_each(|table| tables::delete(tx, &caller, table))?;
-            databases::delete(tx, &caller, &old)?;
-            Ok((of_tables, own))
-        });
-        let (of_tables, own) = drop.await?;
-        self.delete_table_directories(of_tables).await;
-        self.delete_database_directories(own).await;
+        let (caller, name, warehouse, storage) =
+            (caller.clone(), name.clone(), self.warehouse.clone(), self.storage.clone());
+        let directories =
+            self.write(receipt, move |tx| delete(tx, &caller, (&warehouse, &storage), &name, how)).await?;
+        self.delete_data(&directories.of_tables, &Subject::Absent, Disposal::Trash).await;
+        self.delete_database_directories(&directories.own, Disposal::Trash).await;
         Ok(())
     }
 
     /// Puts a database into its stored form. Returns its directories, and where they really are.
-    async fn complete_database(
+    pub(super) async fn complete_database(
         &self,
         name: &DatabaseName,
         database: &mut Database,
     ) -> Result<(Vec<Location>, DatabasePlaces)> {
-        let location = self.qualify(database.location_uri.as_ref())?;
-        // Hive escapes nothing here, but a slash would let the name choose any directory.
-        let usual = || self.warehouse.join(&format!("{}.db", name.name().replace('/', "-47-")));
-        let location = location.map_or_else(usual, Ok)?;
-        let managed = self.qualify(database.managed_location_uri.as_ref())?;
+        let location = self.warehouse.qualify(database.location_uri.as_ref())?;
+        let location = location.map_or_else(|| self.warehouse.database_location(name), Ok)?;
+        let managed = self.warehouse.qualify(database.managed_location_uri.as_ref())?;
         database.location_uri = Some(text_of(&location));
         database.managed_location_uri = managed.as_ref().map(text_of);
         fill_defaults(name, database);
         let places = DatabasePlaces {
             location: self.place_of(Some(&location)).await?,
-            managed: self.place_of(managed.as_ref()).await?,
+            managed: self.place_of(self.warehouse.managed_location(name, database)?.as_ref()).await?,
         };
         Ok((managed.into_iter().chain([location]).collect(), places))
+    }
+}
+
+/// What a dropped database leaves to delete.
+#[derive(Default)]
+pub(super) struct Directories {
+    of_tables: Vec<Location>,
+    pub(super) own: Vec<Location>,
+}
+
+pub(super) fn delete(
+    tx: &mut Tx,
+    caller: &Caller,
+    (warehouse, storage): (&Warehouse, &Storage),
+    name: &DatabaseName,
+    how: DatabaseDrop,
+) -> Result<Directories> {
+    let old = databases::get(tx.db(), name)?;
+    let own_functions = entries::of_owner(tx.db(), old.id, Kind::Function)?;
+    let limit = Page::new(None, (!how.cascade).then_some(1));
+    let own_tables = tables::names(tx.db(), old.id, None, &limit)?;
+    for (count, what) in [(own_tables.len(), "tables"), (own_functions.len(), "functions")] {
+        if count > 0 && !how.cascade {
+            return Err(Error::DatabaseNotEmpty(name.clone(), what));
+        }
+    }
+    let mut directories = Directories::default();
+    if how.delete_data {
+        let managed = warehouse.managed_location(name, &old.database)?.as_ref().map(text_of);
+        directories.own = deletion::deletable(storage, managed.iter().chain(&old.database.location_uri))?;
+    }
+    for table in own_tables {
+        let (stored, table) = tables::get(tx.db(), &name.table(&table))?;
+        if how.delete_data && table.owns_its_data() {
+            directories.of_tables.extend(table_drop::directories(tx.db(), storage, &stored, &table)?);
+        }
+        tables::delete(tx, caller, &stored)?;
+    }
+    own_functions.iter().try_for_each(|function| functions::delete(tx, caller, (old.id, name), &function.name))?;
+    databases::delete(tx, caller, &old)?;
+    Ok(directories)
+}
+
+/// In Hive's alters, a blank text leaves the old one.
+pub(super) fn replace_if_given(old: &mut Option<FastStr>, new: &Option<FastStr>) {
+    if new.as_ref().is_some_and(|text| !text.trim().is_empty()) {
+        old.clone_from(new);
     }
 }
 

@@ -1,71 +1,126 @@
 //! Deletes the files of dropped objects, and nothing else.
 //!
-//! The drop has been committed by then, so a failure is logged and does not fail the request.
+//! A drop has been committed by then, so a failure is logged and does not fail the request.
 
-use skep_idl::FastStr;
+use skep_idl::hive::Table;
 use skep_storage::{Location, LocationKey, Storage};
 
 use super::Metastore;
 use crate::error::{Error, Result};
-use crate::store::places;
-use crate::store::purges::{self, Purge};
+use crate::store::places::{self, Subject};
+use crate::table_facts::{TableFacts, is_true};
 
-const PURGE_PATIENCE_MILLIS: i64 = 24 * 3600 * 1000;
+/// What becomes of a dropped object's files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Disposal {
+    Keep,
+    /// To the trash, if there is one.
+    Trash,
+    Purge,
+}
+
+impl Disposal {
+    /// What a client's wish comes to for the files of `table`.
+    pub(super) fn for_table(self, table: &Table) -> Self {
+        if self == Self::Keep || !table.owns_its_data() { Self::Keep } else { self.or_purge(table) }
+    }
+
+    pub(super) fn or_purge(self, table: &Table) -> Self {
+        if is_true(table.parameter("auto.purge")) || is_true(table.parameter("skip.trash")) {
+            Self::Purge
+        } else {
+            self
+        }
+    }
+}
 
 /// What else lives at, above or below a place.
 pub(super) struct Neighbours {
     place: LocationKey,
-    tables: Vec<LocationKey>,
+    /// Tables and partitions.
+    data: Vec<LocationKey>,
     databases: Vec<LocationKey>,
-    /// Whether it is the top of a file system, or holds the warehouse or the store.
+    /// Whether it is the top of a file system, or holds a warehouse, the trash or the store.
     is_protected: bool,
 }
 
 impl Neighbours {
-    fn lies_in_a_table(&self) -> bool {
-        self.tables.iter().any(|table| table.contains(&self.place))
+    fn lies_in_other_data(&self) -> bool {
+        self.data.iter().any(|other| other.contains(&self.place))
+    }
+
+    fn is_no_root(&self) -> bool {
+        !self.is_protected && self.databases.is_empty()
     }
 
     /// The places to spare when it is deleted on a table's behalf, or `None` if it must stay whole.
     pub(super) fn spared_by_table(self) -> Option<Vec<LocationKey>> {
-        (!self.is_protected && self.databases.is_empty() && !self.lies_in_a_table()).then_some(self.tables)
+        (self.is_no_root() && !self.lies_in_other_data()).then_some(self.data)
     }
 
     pub(super) fn spared_by_database(self) -> Option<Vec<LocationKey>> {
-        let stays = self.is_protected || self.databases.contains(&self.place) || self.lies_in_a_table();
-        (!stays).then(|| [self.tables, self.databases].concat())
+        let stays = self.is_protected || self.databases.contains(&self.place) || self.lies_in_other_data();
+        (!stays).then(|| [self.data, self.databases].concat())
+    }
+
+    /// A table that shares the directory may have been registered from the same files.
+    pub(super) fn spared_by_purge(self) -> Option<Vec<LocationKey>> {
+        (!self.place.is_root() && !self.lies_in_other_data()).then_some(self.data)
     }
 }
 
 /// Refuses a drop, before it happens, whose files would be left for the next table of that name to find.
-pub(super) fn deletable<'a>(
+pub(super) fn deletable(
     storage: &Storage,
-    locations: impl IntoIterator<Item = &'a FastStr>,
+    locations: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Result<Vec<Location>> {
-    let check = |location: &FastStr| match Location::parse(location)? {
-        location if storage.serves(&location) => Ok(location),
-        location => Err(Error::Storage(format!(
+    let check = |location: Location| match storage.serves(&location) {
+        true => Ok(location),
+        false => Err(Error::Storage(format!(
             "Cannot delete {location}: only local files are served. Drop it without deleting its data"
         ))),
     };
-    locations.into_iter().map(check).collect()
+    locations.into_iter().map(|location| check(Location::parse(location.as_ref())?)).collect()
 }
 
 impl Metastore {
-    pub(super) async fn delete_table_directories(&self, directories: Vec<Location>) {
-        self.delete_directories(directories, Neighbours::spared_by_table).await;
+    /// Deletes the directories of tables or partitions.
+    pub(super) async fn delete_data(&self, directories: &[Location], subject: &Subject, disposal: Disposal) {
+        for directory in directories {
+            report(directory, self.delete(directory, subject, disposal, Neighbours::spared_by_table).await);
+        }
     }
 
-    pub(super) async fn delete_database_directories(&self, directories: Vec<Location>) {
-        self.delete_directories(directories, Neighbours::spared_by_database).await;
+    pub(super) async fn delete_database_directories(&self, directories: &[Location], disposal: Disposal) {
+        for directory in directories {
+            report(directory, self.delete(directory, &Subject::Absent, disposal, Neighbours::spared_by_database).await);
+        }
     }
 
-    /// Removes empty directories that were made for a change that failed, unless a racing change has claimed them.
-    pub(super) async fn remove_unused_directories(&self, directories: Vec<Location>) {
+    /// Empties the directories of a live table. If one of them has to stay whole, none is touched.
+    pub(super) async fn empty_directories(
+        &self,
+        directories: &[Location],
+        subject: &Subject,
+        disposal: Disposal,
+    ) -> Result<()> {
+        let mut spared = Vec::new();
+        for directory in directories {
+            let in_use =
+                || Error::InvalidOperation(format!("Cannot empty {directory}: it is a root, or another table uses it"));
+            spared.push(self.neighbours(directory, subject).await?.spared_by_table().ok_or_else(in_use)?);
+        }
+        for (directory, spared) in directories.iter().zip(spared) {
+            self.storage.empty_directory(directory, spared, self.trash(disposal)).await?;
+        }
+        Ok(())
+    }
+
+    /// Removes those of `directories`, given parents first, that are empty and that nothing live lies in.
+    pub(super) async fn remove_unused_directories(&self, directories: Vec<Location>, subject: &Subject) {
         for directory in directories.iter().rev() {
             let remove = async {
-                let found = self.neighbours(directory).await?;
-                if !found.is_protected && !found.tables.contains(&found.place) && found.databases.is_empty() {
+                if self.is_movable(directory, subject.clone()).await? {
                     self.storage.remove_if_empty(directory).await?;
                 }
                 Ok(())
@@ -74,85 +129,52 @@ impl Metastore {
         }
     }
 
-    /// Runs a purge that was just recorded, and removes the directories that it leaves empty.
-    pub(super) async fn purge_now(&self, purge: Purge) {
-        let root = purge.root.clone();
-        let run = async {
-            self.purge(purge).await?;
-            match self.neighbours(&root).await?.spared_by_table() {
-                Some(spared) => Ok(self.storage.prune_directories(&root, spared).await?),
-                None => Ok(()),
-            }
-        };
-        report(&root, run.await);
+    /// Whether a directory can go without taking anything from others.
+    pub(super) async fn is_movable(&self, directory: &Location, subject: Subject) -> Result<bool> {
+        let found = self.neighbours(directory, &subject).await?;
+        Ok(found.is_no_root() && !found.data.iter().any(|other| found.place.contains(other)))
     }
 
-    /// Finishes the purges that a crash or a failure interrupted. A successor may own the directories by now.
-    pub(super) async fn resume_purges_started_by(&self, time: i64) -> Result<()> {
-        let mut after = 0;
-        while let Some(purge) = self.store.read(move |db| purges::next(db, after, time)).await? {
-            let (id, root, started_at) = (purge.id, purge.root.clone(), purge.started_at);
-            after = id;
-            tracing::info!(location = root.as_str(), files = purge.files.len(), "Resuming a purge");
-            let outcome = self.purge(purge).await;
-            if outcome.is_err() && self.clock.now() - started_at > PURGE_PATIENCE_MILLIS {
-                tracing::error!(location = root.as_str(), "Giving up a purge that has failed for a day");
-                self.store.write(move |tx| purges::delete(tx, id)).await?;
-            }
-            report(&root, outcome);
-        }
-        Ok(())
-    }
-
-    async fn purge(&self, Purge { id, root, files, .. }: Purge) -> Result<()> {
-        let found = self.neighbours(&root).await?;
-        // A table that shares the directory may have been registered from the same files.
-        if found.place.is_root() || found.lies_in_a_table() {
-            log_kept(&root);
-        } else {
-            self.storage.delete_files(&root, files, found.tables).await?;
-        }
-        self.store.write(move |tx| purges::delete(tx, id)).await
-    }
-
-    async fn delete_directories(&self, directories: Vec<Location>, spared: fn(Neighbours) -> Option<Vec<LocationKey>>) {
-        for directory in &directories {
-            let delete = async {
-                match spared(self.neighbours(directory).await?) {
-                    Some(spared) => self.storage.delete_tree(directory, spared).await?,
-                    None => log_kept(directory),
-                }
-                Ok(())
-            };
-            report(directory, delete.await);
-        }
-    }
-
-    pub(super) async fn neighbours(&self, location: &Location) -> Result<Neighbours> {
-        let place = self.storage.identity(location).await?;
+    pub(super) async fn neighbours(&self, location: &Location, subject: &Subject) -> Result<Neighbours> {
+        let (place, subject) = (self.storage.identity(location).await?, subject.clone());
         let is_protected = place.is_root() || self.protected.iter().any(|protected| place.contains(protected));
         self.store
             .read(move |db| {
-                let tables = places::tables_overlapping(db, &place, None)?;
+                let data = places::data_overlapping(db, &place, &subject)?;
                 Ok(Neighbours {
                     databases: places::databases_within(db, &place)?,
-                    tables,
+                    data,
                     place: place.clone(),
                     is_protected,
                 })
             })
             .await
     }
+
+    async fn delete(
+        &self,
+        directory: &Location,
+        subject: &Subject,
+        disposal: Disposal,
+        spared: fn(Neighbours) -> Option<Vec<LocationKey>>,
+    ) -> Result<()> {
+        match spared(self.neighbours(directory, subject).await?) {
+            Some(spared) => self.storage.delete_tree(directory, spared, self.trash(disposal)).await?,
+            None => log_kept(directory),
+        }
+        Ok(())
+    }
+
+    fn trash(&self, disposal: Disposal) -> Option<&Location> {
+        self.settings.trash.as_ref().filter(|_| disposal == Disposal::Trash)
+    }
 }
 
-fn log_kept(directory: &Location) {
-    tracing::warn!(
-        location = directory.as_str(),
-        "Keeping the files of a dropped object: the place is a root or in use"
-    );
+pub(super) fn log_kept(directory: &Location) {
+    tracing::warn!(location = directory.as_str(), "Keeping a dropped object's files: the place is a root or in use");
 }
 
-fn report(directory: &Location, outcome: Result<()>) {
+pub(super) fn report(directory: &Location, outcome: Result<()>) {
     if let Err(error) = outcome {
         tracing::error!(location = directory.as_str(), error = error.to_string(), "Cannot delete files");
     }

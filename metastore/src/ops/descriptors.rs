@@ -1,9 +1,10 @@
-//! The stored form of a table: what Hive returns for the parts that a client left out.
+//! The stored form of a table or a partition: what Hive returns for the parts that a client left out.
 
 use skep_idl::FastStr;
-use skep_idl::hive::{FieldSchema, PrincipalType, StorageDescriptor, Table};
+use skep_idl::hive::{FieldSchema, Partition, PrincipalType, StorageDescriptor, Table};
 
 use crate::clock::hive_seconds;
+use crate::error::{Result, required};
 use crate::name::TableName;
 use crate::table_facts::{DDL_TIME, EXTERNAL, MANAGED, Parameters, TableFacts};
 
@@ -31,8 +32,34 @@ pub(super) fn complete_table(table: &mut Table, name: &TableName, now: i64) {
     (table.temporary, table.file_metadata, table.dictionary, table.txn_id) = (None, None, None, None);
 }
 
-pub(super) fn complete_descriptor(sd: &mut StorageDescriptor) {
-    lower_names(sd.cols.get_or_insert_default());
+pub(super) fn complete_partition(partition: &mut Partition, table: &TableName, now: i64) {
+    partition.cat_name = Some(table.database().catalog().clone());
+    partition.db_name = Some(table.database().name().clone());
+    partition.table_name = Some(table.name().clone());
+    partition.create_time.get_or_insert(0);
+    partition.last_access_time.get_or_insert(0);
+    partition.write_id = Some(partition.write_id.unwrap_or_default().max(0));
+    stamp(partition.parameters.get_or_insert_default(), now);
+    if let Some(sd) = &mut partition.sd {
+        complete_descriptor(sd);
+    }
+    (partition.privileges, partition.col_stats, partition.is_stats_compliant, partition.file_metadata) =
+        (None, None, None, None);
+}
+
+pub(super) fn check(sd: &StorageDescriptor) -> Result<()> {
+    required(sd.serde_info.as_ref(), "The SerDeInfo object")?;
+    check_columns(sd.cols.as_deref().unwrap_or_default())
+}
+
+pub(super) fn check_columns(columns: &[FieldSchema]) -> Result<()> {
+    columns.iter().try_for_each(|column| {
+        required(column.name.as_ref().and(column.r#type.as_ref()), "A column's name or type").map(drop)
+    })
+}
+
+fn complete_descriptor(sd: &mut StorageDescriptor) {
+    lower_names(sd.cols.as_deref_mut().unwrap_or_default());
     sd.compressed.get_or_insert(false);
     sd.num_buckets.get_or_insert(0);
     sd.bucket_cols.get_or_insert_default();
@@ -51,7 +78,7 @@ pub(super) fn complete_descriptor(sd: &mut StorageDescriptor) {
 }
 
 /// Hive sets the time of the last change only when the client has removed it.
-pub(super) fn stamp(parameters: &mut Parameters, now: i64) {
+fn stamp(parameters: &mut Parameters, now: i64) {
     if parameters.get(DDL_TIME).is_none_or(|time| time == "0") {
         parameters.insert(FastStr::from_static_str(DDL_TIME), hive_seconds(now).to_string().into());
     }

@@ -65,7 +65,7 @@ pub(super) fn modified(
 ) -> Error {
     let shown = |value: Option<&FastStr>| value.map_or("null", FastStr::as_str).to_owned();
     Error::Modified {
-        table: table.name.clone(),
+        table: Box::new(table.name.clone()),
         key: key.into(),
         stored: shown(stored),
         expected: shown(expected),

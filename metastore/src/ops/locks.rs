@@ -12,6 +12,7 @@ use super::Metastore;
 use crate::clock::millis;
 use crate::error::{Error, Result};
 use crate::name::{DEFAULT_CATALOG, MAX_NAME_BYTES, TableName, fold, storable};
+use crate::partition_name::fold_keys;
 use crate::store::Tx;
 use crate::store::locks::{self, LockRow};
 
@@ -33,7 +34,7 @@ impl Metastore {
         let parts = request.component.iter().map(|component| LockRow {
             database_name: fold(&component.dbname).into(),
             table_name: fold(component.tablename.as_deref().unwrap_or_default()).into(),
-            partition_name: fold_partition(component.partitionname.as_deref().unwrap_or_default()),
+            partition_name: fold_keys(component.partitionname.as_deref().unwrap_or_default()),
             mode: component.r#type.inner(),
             ..owner.clone()
         });
@@ -203,13 +204,6 @@ fn exclusive(table: &TableName) -> LockRow {
         mode: LockType::EXCLUSIVE.inner(),
         ..LockRow::default()
     }
-}
-
-/// Keys are lower case, and values keep theirs.
-fn fold_partition(name: &str) -> String {
-    let fold_key =
-        |part: &str| part.split_once('=').map_or(part.into(), |(key, value)| format!("{}={value}", key.to_lowercase()));
-    storable(&name.split('/').map(fold_key).collect::<Vec<_>>().join("/"))
 }
 
 fn check_part(part: &LockRow) -> Result<()> {

@@ -1,30 +1,60 @@
 //! The catalog's operations. Hive's rules live here, once, whichever protocol asks.
 
+mod catalogs;
 mod column_types;
 mod commits;
+mod connectors;
+mod constraints;
 mod databases;
 mod deletion;
 mod descriptors;
 mod fence;
+mod fields;
+mod file_statistics;
+mod functions;
+mod grant_targets;
 mod housekeeping;
 mod locks;
 mod moves;
+mod notifications;
+mod partition_add;
+mod partition_alter;
+mod partition_drop;
+mod partition_marks;
+mod partition_reads;
+mod privileges;
+mod purge;
+mod roles;
+mod schema_change;
+mod statistics_reads;
+mod statistics_writes;
 mod table_alter;
 mod table_create;
 mod table_drop;
 mod table_reads;
 #[cfg(test)]
 mod tests;
+mod truncate;
+mod warehouse;
 
 use bytes::Bytes;
 use skep_access::Caller;
 use skep_idl::FastStr;
 use skep_storage::{Location, LocationKey, Storage};
 
+pub(crate) use self::column_types::base_type;
 pub use self::commits::TableChange;
 pub(crate) use self::databases::DatabaseDrop;
+pub(crate) use self::deletion::Disposal;
+pub(crate) use self::file_statistics::{DO_NOT_UPDATE, StatisticsHints};
+pub(crate) use self::notifications::{Firing, Happening};
+pub(crate) use self::partition_add::{AddOptions, check_characters};
+pub(crate) use self::partition_reads::{Selection, Which};
+pub(crate) use self::roles::Principal;
+pub(crate) use self::statistics_reads::ColumnChoice;
 pub(crate) use self::table_alter::AlterOptions;
 pub use self::table_drop::IcebergDrop;
+use self::warehouse::Warehouse;
 use crate::Settings;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
@@ -35,8 +65,8 @@ use crate::store::{DatabaseUrl, Receipt, Store, Tx, receipts};
 pub struct Metastore {
     store: Store,
     storage: Storage,
-    warehouse: Location,
-    /// The warehouse and the store's own file, which no deletion may include.
+    warehouse: Warehouse,
+    /// The warehouses, the trash and the store's own file, which no deletion may include.
     protected: Vec<LocationKey>,
     settings: Settings,
     clock: Clock,
@@ -51,10 +81,15 @@ impl Metastore {
             move || Store::open(&url, &settings, clock)
         });
         let store = opening.await.map_err(|stopped| Error::Internal(stopped.to_string()))??;
-        let mut protected = vec![storage.identity(&warehouse).await?];
-        if let Some(file) = url.file() {
-            protected.push(storage.identity(&Location::parse(&file.to_string_lossy())?).await?);
+        let file = url.file().map(|file| Location::parse(&file.to_string_lossy())).transpose()?;
+        let mut protected = Vec::new();
+        for location in [&warehouse].into_iter().chain(&settings.external_warehouse).chain(&settings.trash).chain(&file)
+        {
+            protected.push(storage.identity(location).await?);
         }
+        let external =
+            settings.external_warehouse.as_ref().map(|external| external.qualified_by(&warehouse)).transpose()?;
+        let warehouse = Warehouse { root: warehouse.qualified_by(&warehouse)?, external };
         let metastore = Self { store, storage, warehouse, protected, settings, clock };
         metastore.create_defaults().await?;
         metastore.undo_moves_started_by(i64::MAX).await?;
@@ -81,7 +116,7 @@ impl Metastore {
         &self.settings
     }
 
-    pub(crate) fn warehouse(&self) -> &Location {
+    pub(crate) fn warehouse(&self) -> &Warehouse {
         &self.warehouse
     }
 
@@ -92,12 +127,6 @@ impl Metastore {
         mut work: impl FnMut(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.store.write(move |tx| with_receipt(tx, receipt.as_ref(), &mut work)).await
-    }
-
-    /// A location that a client gave, with the warehouse's scheme if it has none. An empty one counts as absent.
-    fn qualify(&self, location: Option<&FastStr>) -> Result<Option<Location>> {
-        let given = location.filter(|location| !location.is_empty());
-        given.map(|location| Ok(Location::parse(location)?.qualified_by(&self.warehouse)?)).transpose()
     }
 
     async fn place_of(&self, location: Option<&Location>) -> Result<Option<LocationKey>> {
@@ -121,4 +150,15 @@ fn with_receipt<T>(tx: &mut Tx, receipt: Option<&Receipt>, work: impl FnOnce(&mu
 
 fn text_of(location: &Location) -> FastStr {
     FastStr::new(location.as_str())
+}
+
+fn reply_too_large(limit: usize) -> Error {
+    Error::InvalidArgument(format!(
+        "The reply would be larger than the limit of {limit} bytes, which thrift.max_reply_size sets. Ask for less at a time"
+    ))
+}
+
+/// A name for an entry that has none of its own. They sort in the order of their making.
+fn serial_name(tx: &mut Tx) -> String {
+    format!("{:019}", tx.next_object_id())
 }

@@ -8,26 +8,24 @@ use super::Metastore;
 use crate::error::{Error, Result};
 use crate::store::Tx;
 use crate::store::moves::{self, Move};
+use crate::store::places::Subject;
 
 impl Metastore {
     /// Makes `directories`, then awaits `change`. If that fails, those that were missing go again.
     pub(super) async fn with_directories<T>(
         &self,
-        directories: Vec<Location>,
+        mut directories: Vec<Location>,
+        subject: Subject,
         change: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let mut made = Vec::new();
-        let outcome = async {
-            for directory in directories.into_iter().filter(|directory| self.storage.serves(directory)) {
-                if self.storage.make_directory(&directory).await? {
-                    made.push(directory);
-                }
-            }
-            change.await
-        }
-        .await;
+        directories.retain(|directory| self.storage.serves(directory));
+        let outcome = match self.storage.make_directories(directories, &mut made).await {
+            Ok(()) => change.await,
+            Err(error) => Err(error.into()),
+        };
         if !matches!(outcome, Ok(_) | Err(Error::OutcomeUnknown(_))) {
-            self.remove_unused_directories(made).await;
+            self.remove_unused_directories(made, &subject).await;
         }
         outcome
     }

@@ -1,18 +1,25 @@
 //! Creating a table.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use skep_access::Caller;
-use skep_idl::hive::{Database, Table};
+use skep_idl::FastStr;
+use skep_idl::hive::{ColumnStatistics, PrincipalPrivilegeSet, Table};
 use skep_storage::{Location, LocationKey};
 
-use super::{Metastore, column_types, descriptors, text_of};
+use super::constraints;
+use super::file_statistics::StatisticsHints;
+use super::{Metastore, column_types, descriptors, privileges, statistics_writes, warehouse};
+use crate::accuracy;
 use crate::clock::hive_seconds;
+use crate::constraint::PlacedConstraint;
 use crate::error::{Error, Result, required};
-use crate::name::{DatabaseName, TableName};
+use crate::name::{DEFAULT_CATALOG, DatabaseName, TableName};
+use crate::store::places::Subject;
 use crate::store::tables::{self, Position};
 use crate::store::{StoredTable, TableKind, Tx, databases};
-use crate::table_facts::TableFacts;
+use crate::table_facts::{MANAGED, TRANSLATED, TableFacts};
 
 /// A table that has passed the checks that need no transaction.
 pub(super) struct NewTable {
@@ -21,45 +28,100 @@ pub(super) struct NewTable {
     pub(super) directory: Option<Location>,
     place: Option<LocationKey>,
     table: Table,
+    grants: Option<PrincipalPrivilegeSet>,
+    statistics: Option<ColumnStatistics>,
 }
 
 impl Metastore {
     /// Where a table of this name goes if it is given no location.
     pub async fn default_table_location(&self, caller: &Caller, name: &TableName) -> Result<Location> {
         name.check()?;
-        default_location(&self.database(caller, name.database()).await?, name, false)
+        self.warehouse.table_location(&self.database(caller, name.database()).await?, name, false)
     }
 
-    pub(crate) async fn create_table(&self, caller: &Caller, table: Table) -> Result<()> {
-        let new = self.prepare_table(caller, table).await?;
+    pub(crate) async fn create_table(
+        &self,
+        caller: &Caller,
+        table: Table,
+        constraints: Vec<PlacedConstraint>,
+        hints: StatisticsHints,
+    ) -> Result<()> {
+        let new = self.prepare_table(caller, self.translate(caller, table).await?, hints).await?;
         let (caller, directories) = (caller.clone(), new.directory.iter().cloned().collect());
         let insert = self.store.write(move |tx| {
             let database_id = new.check(tx)?;
-            new.insert(tx, &caller, database_id).map(drop)
+            new.insert(tx, &caller, database_id)?;
+            constraints::add(tx, &caller, &constraints)
         });
-        self.with_directories(directories, insert).await
+        self.with_directories(directories, Subject::Absent, insert).await
     }
 
-    pub(super) async fn prepare_table(&self, caller: &Caller, mut table: Table) -> Result<NewTable> {
+    /// What Hive 4 makes of a managed table that is not transactional, if the setting asks for that.
+    pub(crate) async fn translate(&self, caller: &Caller, mut table: Table) -> Result<Table> {
+        let name = name_of(&table, None)?;
+        table.cat_name = Some(name.database().catalog().clone());
+        let is_plain = table.table_type.as_deref() == Some(MANAGED) && !table.is_transactional();
+        if !self.settings.translate_managed_tables || !is_plain || name.database().catalog() != DEFAULT_CATALOG {
+            return Ok(table);
+        }
+        let flags = ["EXTERNAL", "external.table.purge", TRANSLATED].map(|key| (key.into(), "TRUE".into()));
+        table.parameters.get_or_insert_default().extend(flags);
+        table.table_type = Some(crate::table_facts::EXTERNAL.into());
+        if table.location().is_none() {
+            let location = self.default_table_location(caller, &name).await?;
+            warehouse::set_location(&mut table, Some(&location));
+        }
+        Ok(table)
+    }
+
+    pub(super) async fn prepare_table(
+        &self,
+        caller: &Caller,
+        mut table: Table,
+        hints: StatisticsHints,
+    ) -> Result<NewTable> {
         let name = name_of(&table, None)?;
         name.check()?;
         check_definition(&table)?;
-        let mut location = self.qualify(table.location())?;
+        if table
+            .location()
+            .and_then(|location| Location::parse(location).ok())
+            .is_some_and(|location| location.key().is_root())
+        {
+            return Err(Error::InvalidObject(format!("{} location must not be root path", name.name())));
+        }
+        let mut location = self.warehouse.qualify(table.location())?;
         if location.is_none() && !table.is_view() {
             let database = self.database(caller, name.database()).await?;
-            location = Some(default_location(&database, &name, !table.is_external())?);
+            location = Some(self.warehouse.table_location(&database, &name, !table.is_external())?);
         }
-        if let Some(sd) = &mut table.sd {
-            sd.location = location.as_ref().map(text_of);
-        }
-        if let Some(parameters) = &mut table.parameters {
-            parameters.remove("DO_NOT_UPDATE_STATS");
-        }
-        let now = self.clock.now();
+        warehouse::set_location(&mut table, location.as_ref());
+        self.vouch_for_empty_table(&mut table, location.as_ref()).await?;
+        self.count_table_files(&mut table, true, hints).await?;
+        let (now, grants, statistics) = (self.clock.now(), table.privileges.take(), table.col_stats.take());
         table.create_time = Some(hive_seconds(now));
         descriptors::complete_table(&mut table, &name, now);
         let place = self.place_of(location.as_ref()).await?;
-        Ok(NewTable { name, directory: location.filter(|_| !table.is_view()), place, table })
+        Ok(NewTable { name, directory: location.filter(|_| !table.is_view()), place, table, grants, statistics })
+    }
+
+    /// HiveServer2 asks for exact statistics of zero, should the new table have no files.
+    async fn vouch_for_empty_table(&self, table: &mut Table, location: Option<&Location>) -> Result<()> {
+        let request = table
+            .dictionary
+            .as_ref()
+            .and_then(|dictionary| dictionary.values.get("setStatsStateForCreateTable")?.first());
+        let request = request.and_then(|json| serde_json::from_slice::<serde_json::Value>(json).ok());
+        let Some((_, location)) = request.filter(|request| request.get("enabled") == Some(&true.into())).zip(location)
+        else {
+            return Ok(());
+        };
+        let usage = self.storage.usage(std::slice::from_ref(location)).await?.pop().flatten();
+        if self.storage.serves(location) && usage.is_none_or(|usage| usage.files == 0) {
+            let columns: Vec<FastStr> = table.columns().iter().filter_map(|column| column.name.clone()).collect();
+            accuracy::set_new_and_empty(table.parameters.get_or_insert_default(), columns.iter().map(FastStr::as_str));
+        }
+        Ok(())
     }
 }
 
@@ -74,37 +136,42 @@ impl NewTable {
 
     pub(super) fn insert(&self, tx: &mut Tx, caller: &Caller, database_id: i64) -> Result<Arc<StoredTable>> {
         let position = Position { database_id, name: self.name.clone(), place: self.place.clone() };
-        tables::put(tx, caller, None, position, self.table.clone())
+        let stored = tables::put(tx, caller, None, position, self.table.clone())?;
+        if let Some(grants) = &self.grants {
+            privileges::grant_on_new_table(tx, stored.id, grants)?;
+        }
+        if let Some(statistics) = &self.statistics {
+            statistics_writes::set_for_table(tx, caller, &self.name, statistics, false)?;
+        }
+        Ok(stored)
     }
 }
 
 /// The name that a table gives itself. One without a catalog is in `catalog`, or else in the default one.
 pub(super) fn name_of(table: &Table, catalog: Option<&str>) -> Result<TableName> {
     let database = required(table.db_name.as_deref(), "The table's database name")?;
-    let name =
-        table.table_name.as_deref().ok_or_else(|| Error::InvalidObject("null is not a valid object name".into()))?;
+    let name = required(table.table_name.as_deref(), "The table's name")?;
     Ok(DatabaseName::in_catalog(table.cat_name.as_deref().or(catalog), database).table(name))
-}
-
-pub(super) fn default_location(database: &Database, name: &TableName, managed: bool) -> Result<Location> {
-    let root = database.managed_location_uri.as_ref().filter(|_| managed).or(database.location_uri.as_ref());
-    Ok(Location::parse(required(root, "The database's location")?)?.child_for(name.name(), "")?)
 }
 
 pub(super) fn check_definition(table: &Table) -> Result<()> {
     let sd = required(table.sd.as_ref(), "The table's storage descriptor")?;
     required(sd.cols.as_ref(), "The table's list of columns")?;
-    required(sd.serde_info.as_ref(), "The table's SerDe")?;
-    // An Iceberg table's columns are only a copy of its schema, which has types that Hive lacks.
-    if table.kind() == TableKind::Other {
-        column_types::check_known(table.columns())?;
+    descriptors::check(sd)?;
+    descriptors::check_columns(table.keys())?;
+    column_types::check_known(table.keys(), "partition column")?;
+    // An Iceberg table's columns are only a copy of its schema, which has types that Hive lacks and minds case.
+    if table.kind() != TableKind::Other {
+        return Ok(());
     }
-    column_types::check_known(table.keys())?;
-    let is_column = |name: &str| {
-        table.columns().iter().filter_map(|column| column.name.as_ref()).any(|column| column.eq_ignore_ascii_case(name))
-    };
+    column_types::check_known(table.columns(), "column")?;
+    let mut columns = HashSet::new();
+    let mut names = table.columns().iter().filter_map(|column| column.name.as_ref());
+    if let Some(twice) = names.find(|name| !columns.insert(name.to_lowercase())) {
+        return Err(Error::InvalidArgument(format!("Duplicate column name {twice}")));
+    }
     let mut skewed = sd.skewed_info.iter().flat_map(|skew| skew.skewed_col_names.iter().flatten());
-    match skewed.find(|name| !is_column(name)) {
+    match skewed.find(|name| !columns.contains(&name.to_lowercase())) {
         Some(name) => Err(Error::InvalidObject(format!("Invalid skew column {name}"))),
         None => Ok(()),
     }

@@ -2,12 +2,16 @@
 
 use skep_access::Caller;
 use skep_idl::FastStr;
-use skep_storage::Location;
+use skep_idl::hive::Table;
+use skep_storage::{Location, Storage};
 
-use super::{Metastore, deletion, fence};
+use super::deletion::{self, Disposal};
+use super::{Metastore, fence};
 use crate::error::Result;
 use crate::name::TableName;
-use crate::store::{Receipt, TableKind, purges, tables};
+use crate::store::partition_reads::{self, default_location};
+use crate::store::places::Subject;
+use crate::store::{Db, Receipt, StoredTable, TableKind, purges, tables};
 use crate::table_facts::{POINTER, TableFacts};
 
 /// The drop of an Iceberg table or view.
@@ -30,16 +34,24 @@ impl IcebergDrop {
 
 impl Metastore {
     /// Hive's drop. The files are gone when it returns, because an engine may write a successor's there at once.
-    pub(crate) async fn drop_table(&self, caller: &Caller, name: &TableName, delete_data: bool) -> Result<()> {
+    pub(crate) async fn drop_table(&self, caller: &Caller, name: &TableName, wish: Disposal) -> Result<()> {
+        if wish != Disposal::Keep {
+            let table = self.store.table(name).await?.decode()?;
+            for directory in deletion::deletable(&self.storage, table.location().filter(|_| table.owns_its_data()))? {
+                self.storage.check_removable(&directory).await?;
+            }
+        }
         let (caller, name, storage) = (caller.clone(), name.clone(), self.storage.clone());
         let drop = self.store.write(move |tx| {
             let (stored, table) = tables::get(tx.db(), &name)?;
+            let disposal = wish.for_table(&table);
             let directories =
-                deletion::deletable(&storage, table.location().filter(|_| delete_data && table.owns_its_data()))?;
+                if disposal == Disposal::Keep { Vec::new() } else { directories(tx.db(), &storage, &stored, &table)? };
             tables::delete(tx, &caller, &stored)?;
-            Ok(directories)
+            Ok((directories, disposal))
         });
-        self.delete_table_directories(drop.await?).await;
+        let (directories, disposal) = drop.await?;
+        self.delete_data(&directories, &Subject::Absent, disposal).await;
         Ok(())
     }
 
@@ -59,4 +71,28 @@ impl Metastore {
         }
         Ok(())
     }
+}
+
+/// The directories of a table's partitions that lie outside it, and then its own.
+pub(super) fn directories(
+    db: &mut Db,
+    storage: &Storage,
+    stored: &StoredTable,
+    table: &Table,
+) -> Result<Vec<Location>> {
+    let own = deletion::deletable(storage, table.location())?;
+    if table.keys().is_empty() {
+        return Ok(own);
+    }
+    let mut located = partition_reads::own_locations(db, stored.id)?;
+    if let Some(base) = partition_reads::base(db, stored.id)?
+        .filter(|base| Some(base.as_str()) != table.location().map(FastStr::as_str))
+    {
+        for name in partition_reads::names(db, stored.id, None, usize::MAX)? {
+            located.entry(name).or_insert_with_key(|name| default_location(&base, name));
+        }
+    }
+    let mut outside = deletion::deletable(storage, located.values().filter(|location| !location.is_empty()))?;
+    outside.retain(|location| !own.iter().any(|own| own.key().contains(&location.key())));
+    Ok([outside, own].concat())
 }

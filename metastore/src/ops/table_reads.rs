@@ -41,6 +41,7 @@ impl Metastore {
         names: Option<Vec<FastStr>>,
         pattern: Pattern,
     ) -> Result<Vec<Bytes>> {
+        let max_bytes = self.settings.max_reply_size;
         self.read_database(database, move |db, id, _| {
             let names: Vec<FastStr> = match &names {
                 Some(names) => names.iter().map(|name| fold(name)).collect(),
@@ -49,7 +50,10 @@ impl Metastore {
             let mut seen = HashSet::new();
             let wanted = names.iter().map(FastStr::as_str).filter(|name| pattern.matches(name) && seen.insert(*name));
             let wanted: Vec<&str> = wanted.collect();
-            let mut found: HashMap<_, _> = tables::bodies(db, id, &wanted)?.into_iter().collect();
+            let mut found: HashMap<_, _> = tables::bodies(db, id, &wanted, max_bytes)?
+                .ok_or_else(|| super::reply_too_large(max_bytes))?
+                .into_iter()
+                .collect();
             Ok(wanted.into_iter().filter_map(|name| found.remove(name)).map(Bytes::from).collect())
         })
         .await
@@ -130,7 +134,7 @@ impl Metastore {
     }
 
     /// Reads one snapshot of a database, which must exist.
-    async fn read_database<T: Send + 'static>(
+    pub(super) async fn read_database<T: Send + 'static>(
         &self,
         database: &DatabaseName,
         read: impl Fn(&mut Db, i64, &DatabaseName) -> Result<T> + Send + 'static,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use skep_idl::hive::{LockComponent, LockLevel, LockRequest, LockState, LockType};
 
 use super::*;
+use crate::store::places::Subject;
 use crate::store::{events, moves, purges, tables};
 use crate::table_facts::TableFacts;
 use crate::testing::{Site, anyone, named, on_each_database, table};
@@ -22,7 +23,7 @@ on_each_database!(
 );
 
 fn plain() -> AlterOptions {
-    AlterOptions { condition: None, fenced: true, check_column_types: true }
+    AlterOptions::default()
 }
 
 async fn read(metastore: &Metastore, name: &str) -> Result<skep_idl::hive::Table> {
@@ -30,7 +31,7 @@ async fn read(metastore: &Metastore, name: &str) -> Result<skep_idl::hive::Table
 }
 
 async fn set(metastore: &Metastore, name: &str, value: usize, options: AlterOptions) -> Result<()> {
-    let mut changed = table(name);
+    let mut changed = read(metastore, name).await?;
     changed.parameters = Some([("n".into(), value.to_string().into())].into());
     metastore.alter_table(&anyone(), &named(name), changed, options).await
 }
@@ -42,7 +43,7 @@ async fn number(metastore: &Metastore, name: &str) -> usize {
 async fn members_of_a_group_fail_alone(site: Site) {
     let metastore = site.open().await;
     for number in 0..40 {
-        metastore.create_table(&anyone(), table(&format!("t{number}"))).await.unwrap();
+        metastore.create_table(&anyone(), table(&format!("t{number}")), vec![], Default::default()).await.unwrap();
     }
     let before = metastore.store.read(events::last_id).await.unwrap();
     let mut drops = tokio::task::JoinSet::new();
@@ -70,7 +71,7 @@ async fn members_of_a_group_fail_alone(site: Site) {
 
 async fn racing_increments_on_two_servers_all_count(site: Site) {
     let servers = [site.open().await, site.open().await];
-    servers[0].create_table(&anyone(), table("t")).await.unwrap();
+    servers[0].create_table(&anyone(), table("t"), vec![], Default::default()).await.unwrap();
     set(&servers[0], "t", 0, plain()).await.unwrap();
     let mut workers = tokio::task::JoinSet::new();
     for server in servers.iter().cycle().take(6).cloned() {
@@ -94,7 +95,7 @@ async fn racing_increments_on_two_servers_all_count(site: Site) {
 
 async fn a_second_server_never_reads_a_stale_table(site: Site) {
     let (writer, reader) = (site.open().await, site.open().await);
-    writer.create_table(&anyone(), table("t")).await.unwrap();
+    writer.create_table(&anyone(), table("t"), vec![], Default::default()).await.unwrap();
     for value in 0..20 {
         set(&writer, "t", value, plain()).await.unwrap();
         assert_eq!((number(&reader, "t").await, number(&reader, "t").await), (value, value));
@@ -102,17 +103,17 @@ async fn a_second_server_never_reads_a_stale_table(site: Site) {
     writer.alter_table(&anyone(), &named("t"), table("u"), plain()).await.unwrap();
     assert!(matches!(read(&reader, "t").await, Err(Error::NoSuchTable(_))));
     read(&reader, "u").await.unwrap();
-    writer.drop_table(&anyone(), &named("u"), true).await.unwrap();
+    writer.drop_table(&anyone(), &named("u"), Disposal::Trash).await.unwrap();
     assert!(matches!(read(&reader, "u").await, Err(Error::NoSuchTable(_))));
 }
 
 async fn a_cache_that_missed_trimmed_events_starts_afresh(site: Site) {
     let (writer, reader) = (site.open().await, site.open().await);
-    writer.create_table(&anyone(), table("t")).await.unwrap();
+    writer.create_table(&anyone(), table("t"), vec![], Default::default()).await.unwrap();
     set(&writer, "t", 1, plain()).await.unwrap();
     assert_eq!((number(&reader, "t").await, number(&reader, "t").await), (1, 1));
     set(&writer, "t", 2, plain()).await.unwrap();
-    writer.create_table(&anyone(), table("other")).await.unwrap();
+    writer.create_table(&anyone(), table("other"), vec![], Default::default()).await.unwrap();
 
     writer.clock.advance(Duration::from_secs(25 * 3600));
     writer.tidy().await.unwrap();
@@ -157,7 +158,7 @@ async fn receipts_expire(site: Site) {
 
 async fn an_interrupted_move_is_undone_at_start(site: Site) {
     let metastore = site.open().await;
-    metastore.create_table(&anyone(), table("t")).await.unwrap();
+    metastore.create_table(&anyone(), table("t"), vec![], Default::default()).await.unwrap();
     std::fs::write(site.path("warehouse/t/data"), "rows").unwrap();
     let (source, destination) = (site.location("warehouse/t"), site.location("warehouse/u"));
     metastore.store.write(move |tx| moves::insert(tx, &source, &destination)).await.unwrap();
@@ -192,8 +193,11 @@ async fn roots_are_never_deleted(site: Site) {
     let roots = ["file:/", "/", "file:///tmp/..", "s3://bucket", "s3a://bucket/", "hdfs://host:8020/"];
     let roots = roots.map(|root| Location::parse(root).unwrap());
     for root in roots.into_iter().chain([site.location("warehouse"), site.location("")]) {
-        assert_eq!(metastore.neighbours(&root).await.unwrap().spared_by_table(), None, "{root}");
-        assert_eq!(metastore.neighbours(&root).await.unwrap().spared_by_database(), None, "{root}");
+        assert_eq!(metastore.neighbours(&root, &Subject::Absent).await.unwrap().spared_by_table(), None, "{root}");
+        assert_eq!(metastore.neighbours(&root, &Subject::Absent).await.unwrap().spared_by_database(), None, "{root}");
     }
-    assert_eq!(metastore.neighbours(&site.location("warehouse/t")).await.unwrap().spared_by_table(), Some(vec![]));
+    assert_eq!(
+        metastore.neighbours(&site.location("warehouse/t"), &Subject::Absent).await.unwrap().spared_by_table(),
+        Some(vec![])
+    );
 }

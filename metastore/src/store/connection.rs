@@ -33,6 +33,9 @@ pub(super) const BATCH: usize = 1000;
 
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;";
 
+/// Every query is meant for an index. A plan that was prepared while a table was small would go on scanning it.
+const POSTGRES_SETUP: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off";
+
 /// libpq would wait for ever on a host that has gone silent. A value in the URL comes later, and wins.
 const POSTGRES_DEFAULTS: &str = "connect_timeout=5&tcp_user_timeout=15000&keepalives_idle=10&application_name=skep";
 
@@ -56,7 +59,9 @@ pub(super) fn connect(url: &DatabaseUrl) -> Result<Db> {
                 Some((place, options)) => format!("{place}?{POSTGRES_DEFAULTS}&{options}"),
                 None => format!("{text}?{POSTGRES_DEFAULTS}"),
             };
-            PgConnection::establish(&text).map(Db::Postgres).map_err(|error| unavailable(&error))
+            let mut connection = PgConnection::establish(&text).map_err(|error| unavailable(&error))?;
+            connection.batch_execute(POSTGRES_SETUP).map_err(|error| unavailable(&error))?;
+            Ok(Db::Postgres(connection))
         }
     }
 }

@@ -49,6 +49,12 @@ pub(crate) fn id(db: &mut Db, name: &DatabaseName) -> Result<i64> {
     id.ok_or_else(|| Error::NoSuchDatabase(name.clone()))
 }
 
+pub(crate) fn name_by_id(db: &mut Db, id: i64) -> Result<Option<DatabaseName>> {
+    let found: Option<(String, String)> =
+        databases.find(id).select((column::catalog_name, column::name)).first(db).optional()?;
+    Ok(found.map(|(catalog, name)| DatabaseName::in_catalog(Some(&catalog), &name)))
+}
+
 /// `(id, name)` of each database of a catalog, in order of name.
 pub(crate) fn ids(db: &mut Db, catalog: &str) -> Result<Vec<(i64, String)>> {
     let query = databases.filter(column::catalog_name.eq(catalog)).order(column::name);
@@ -116,5 +122,5 @@ pub(crate) fn delete(tx: &mut Tx, caller: &Caller, old: &StoredDatabase) -> Resu
     let old_body = Some(old.database.to_bytes().into());
     tx.record(Event { old_body, ..Event::new("DROP_DATABASE", caller, &old.name, old.id) });
     diesel::delete(databases.find(old.id)).execute(tx.change())?;
-    Ok(())
+    super::entries::delete_attached(tx, &[old.id])
 }

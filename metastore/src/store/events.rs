@@ -7,28 +7,30 @@ use skep_access::Caller;
 use skep_schema::{counters, events};
 
 use super::connection::{BATCH, on_each_backend};
-use super::{Db, Tx};
+use super::{Db, StoredTable, Tx};
 use crate::error::Result;
 use crate::name::{DatabaseName, storable};
 
 #[derive(Default, Insertable)]
 #[diesel(table_name = events, treat_none_as_default_value = false)]
-pub(super) struct Event {
-    pub(super) id: i64,
-    pub(super) happened_at: i64,
-    pub(super) kind: &'static str,
-    pub(super) actor: String,
-    pub(super) catalog_name: String,
-    pub(super) database_name: String,
-    pub(super) table_name: Option<String>,
-    pub(super) object_id: i64,
-    pub(super) pointer_change: Option<i64>,
-    pub(super) old_body: Option<Vec<u8>>,
-    pub(super) new_body: Option<Vec<u8>>,
+pub(crate) struct Event {
+    pub(crate) id: i64,
+    pub(crate) happened_at: i64,
+    pub(crate) kind: &'static str,
+    pub(crate) actor: String,
+    pub(crate) catalog_name: String,
+    pub(crate) database_name: String,
+    pub(crate) table_name: Option<String>,
+    pub(crate) object_id: i64,
+    pub(crate) pointer_change: Option<i64>,
+    pub(crate) old_body: Option<Vec<u8>>,
+    pub(crate) new_body: Option<Vec<u8>>,
+    pub(crate) table_body: Option<Vec<u8>>,
+    pub(crate) details: Option<String>,
 }
 
 impl Event {
-    pub(super) fn new(kind: &'static str, caller: &Caller, database: &DatabaseName, object_id: i64) -> Self {
+    pub(crate) fn new(kind: &'static str, caller: &Caller, database: &DatabaseName, object_id: i64) -> Self {
         Self {
             kind,
             actor: storable(caller.user()),
@@ -38,6 +40,68 @@ impl Event {
             ..Self::default()
         }
     }
+
+    /// An event about something in a table, whose own row stays as it is.
+    pub(crate) fn within(kind: &'static str, caller: &Caller, table: &StoredTable) -> Self {
+        Self {
+            table_name: Some(table.name.name().to_string()),
+            table_body: Some(table.body.to_vec()),
+            ..Self::new(kind, caller, table.name.database(), 0)
+        }
+    }
+
+    pub(crate) fn with_details(self, details: &serde_json::Value) -> Self {
+        Self { details: Some(details.to_string()), ..self }
+    }
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = events)]
+pub(crate) struct StoredEvent {
+    pub(crate) id: i64,
+    pub(crate) happened_at: i64,
+    pub(crate) kind: String,
+    pub(crate) catalog_name: String,
+    pub(crate) database_name: String,
+    pub(crate) table_name: Option<String>,
+    pub(crate) old_body: Option<Vec<u8>>,
+    pub(crate) new_body: Option<Vec<u8>>,
+    pub(crate) table_body: Option<Vec<u8>>,
+    pub(crate) details: Option<String>,
+}
+
+/// What a reader chooses events by.
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = events)]
+pub(crate) struct Heading {
+    pub(crate) id: i64,
+    pub(crate) kind: String,
+    pub(crate) catalog_name: String,
+    pub(crate) database_name: String,
+    pub(crate) table_name: Option<String>,
+}
+
+/// The ids of at most `limit` wanted events, from those in `(after, until]`.
+pub(crate) fn find(
+    db: &mut Db,
+    (mut after, until): (i64, i64),
+    limit: usize,
+    wanted: impl Fn(&Heading) -> bool,
+) -> Result<Vec<i64>> {
+    let mut ids = Vec::new();
+    while ids.len() < limit {
+        let query = events::table.filter(events::id.gt(after)).filter(events::id.le(until)).order(events::id);
+        let headings = query.limit(BATCH as i64).select(Heading::as_select()).load(db)?;
+        let Some(last) = headings.last() else { break };
+        after = last.id;
+        ids.extend(headings.iter().filter(|heading| wanted(heading)).map(|heading| heading.id));
+    }
+    ids.truncate(limit);
+    Ok(ids)
+}
+
+pub(crate) fn load(db: &mut Db, ids: &[i64]) -> Result<Vec<StoredEvent>> {
+    Ok(events::table.filter(events::id.eq_any(ids)).order(events::id).select(StoredEvent::as_select()).load(db)?)
 }
 
 pub(super) fn insert(db: &mut Db, new: &[Event]) -> Result<()> {

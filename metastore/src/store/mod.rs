@@ -3,14 +3,18 @@
 mod cache;
 mod connection;
 pub(crate) mod databases;
+pub(crate) mod entries;
 pub(crate) mod events;
 mod freshness;
 pub(crate) mod locks;
 mod migrate;
 pub(crate) mod moves;
+pub(crate) mod partition_reads;
+pub(crate) mod partition_writes;
 pub(crate) mod places;
 pub(crate) mod purges;
 pub(crate) mod receipts;
+pub(crate) mod statistics;
 pub(crate) mod tables;
 mod transaction;
 mod url;
@@ -143,8 +147,11 @@ impl Page {
 
 /// Decodes a stored body. It was within the limits when it came in, so none apply.
 pub(crate) fn decode<T: Wire>(body: Bytes) -> Result<T> {
-    T::read(&mut Reader::new(body, usize::MAX))
-        .map_err(|error| Error::Internal(format!("a stored object cannot be decoded: {error}")))
+    T::read(&mut Reader::new(body, usize::MAX)).map_err(undecodable)
+}
+
+pub(crate) fn undecodable(error: impl std::fmt::Display) -> Error {
+    Error::Internal(format!("a stored object cannot be decoded: {error}"))
 }
 
 fn unavailable(error: Error) -> Error {

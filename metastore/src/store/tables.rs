@@ -101,6 +101,14 @@ pub(crate) fn get(db: &mut Db, name: &TableName) -> Result<(StoredTable, Table)>
     find(db, name)?.ok_or_else(|| Error::NoSuchTable(name.clone()))
 }
 
+/// The name that a table has now.
+pub(crate) fn name_by_id(db: &mut Db, id: i64) -> Result<Option<TableName>> {
+    let names = (catalog_databases::catalog_name, catalog_databases::name, column::name);
+    let query = tables.inner_join(catalog_databases::table).filter(column::id.eq(id)).select(names);
+    let found: Option<(String, String, String)> = query.first(db).optional()?;
+    Ok(found.map(|(catalog, database, name)| DatabaseName::in_catalog(Some(&catalog), &database).table(&name)))
+}
+
 /// A row of another kind counts as missing.
 pub(crate) fn get_of_kind(db: &mut Db, name: &TableName, kind: TableKind) -> Result<(StoredTable, Table)> {
     find(db, name)?.filter(|(stored, _)| stored.kind == kind).ok_or_else(|| Error::NoSuchTable(name.clone()))
@@ -126,15 +134,25 @@ pub(crate) fn for_each(
     }
 }
 
-/// `(name, encoded table)` for those of `names` that exist, in no order.
-pub(crate) fn bodies(db: &mut Db, database_id: i64, names: &[&str]) -> Result<Vec<(String, Vec<u8>)>> {
-    let mut found = Vec::new();
+/// `(name, encoded table)` for those of `names` that exist, in no order, or `None` once they exceed `max_bytes`.
+pub(crate) fn bodies(
+    db: &mut Db,
+    database_id: i64,
+    names: &[&str],
+    max_bytes: usize,
+) -> Result<Option<Vec<NamedBody>>> {
+    let mut found: Vec<NamedBody> = Vec::new();
     for batch in names.chunks(BATCH) {
         let named = tables.filter(column::database_id.eq(database_id)).filter(column::name.eq_any(batch));
-        found.extend(named.select((column::name, column::body)).load::<(String, Vec<u8>)>(db)?);
+        found.extend(named.select((column::name, column::body)).load::<NamedBody>(db)?);
+        if found.iter().map(|(_, body)| body.len()).sum::<usize>() > max_bytes {
+            return Ok(None);
+        }
     }
-    Ok(found)
+    Ok(Some(found))
 }
+
+type NamedBody = (String, Vec<u8>);
 
 pub(crate) fn names(db: &mut Db, database_id: i64, kind: Option<TableKind>, page: &Page) -> Result<Vec<String>> {
     let kinds = kind.map_or((i32::MIN, i32::MAX), |kind| (kind as i32, kind as i32));
@@ -179,7 +197,30 @@ pub(crate) fn put(
     caller: &Caller,
     old: Option<&StoredTable>,
     position: Position,
+    table: Table,
+) -> Result<Arc<StoredTable>> {
+    put_as(tx, caller, old, position, table, |event| event)
+}
+
+/// Replaces a table where it is. `describe` may turn its `ALTER_TABLE` into a more telling event.
+pub(crate) fn amend(
+    tx: &mut Tx,
+    caller: &Caller,
+    old: &StoredTable,
+    table: Table,
+    describe: impl FnOnce(Event) -> Event,
+) -> Result<()> {
+    let position = Position { database_id: old.database_id, name: old.name.clone(), place: old.place.clone() };
+    put_as(tx, caller, Some(old), position, table, describe).map(drop)
+}
+
+fn put_as(
+    tx: &mut Tx,
+    caller: &Caller,
+    old: Option<&StoredTable>,
+    position: Position,
     mut table: Table,
+    describe: impl FnOnce(Event) -> Event,
 ) -> Result<Arc<StoredTable>> {
     let Position { database_id, name, place } = position;
     let id = old.map_or_else(|| tx.next_object_id(), |old| old.id);
@@ -187,13 +228,13 @@ pub(crate) fn put(
     let (body, summary, kind) = (table.to_bytes(), summary(&table), table.kind());
     let pointer = table.parameter(POINTER).cloned();
     let moved = old.and_then(StoredTable::pointer).zip(pointer.as_ref()).filter(|(from, to)| from != to);
-    let version = tx.record(Event {
+    let version = tx.record(describe(Event {
         table_name: Some(name.name().to_string()),
         pointer_change: moved.map(|(from, to)| pointer_change(id, from, to)),
         old_body: old.map(|old| old.body.to_vec()),
         new_body: Some(body.to_vec()),
         ..Event::new(if old.is_some() { "ALTER_TABLE" } else { "CREATE_TABLE" }, caller, name.database(), id)
-    });
+    }));
     let values = (
         column::database_id.eq(database_id),
         column::name.eq(name.name().as_str()),
@@ -221,5 +262,7 @@ pub(crate) fn delete(tx: &mut Tx, caller: &Caller, old: &StoredTable) -> Result<
         ..Event::new("DROP_TABLE", caller, old.name.database(), old.id)
     });
     diesel::delete(tables.find(old.id)).execute(tx.change())?;
-    Ok(())
+    super::partition_writes::delete_all(tx, old.id)?;
+    super::statistics::delete_all(tx, old.id)?;
+    super::entries::delete_attached(tx, &[old.id])
 }

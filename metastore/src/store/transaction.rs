@@ -61,7 +61,7 @@ impl<'a> Tx<'a> {
     }
 
     /// An id that no database, table or job has had.
-    pub(super) fn next_object_id(&mut self) -> i64 {
+    pub(crate) fn next_object_id(&mut self) -> i64 {
         self.counters.last_object += 1;
         self.counters.last_object
     }
@@ -76,7 +76,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Adds an event to the log, and returns its id: the new version of the row that it describes.
-    pub(super) fn record(&mut self, mut event: Event) -> i64 {
+    pub(crate) fn record(&mut self, mut event: Event) -> i64 {
         self.changed = true;
         self.counters.last_event += 1;
         event.id = self.counters.last_event;

@@ -15,6 +15,7 @@ use volo::context::Context as _;
 use volo_thrift::ServerError;
 use volo_thrift::context::ServerContext;
 
+use super::exceptions::Misfit;
 use super::message::{Answer, Body};
 use super::metrics::Metrics;
 use super::session::Session;
@@ -32,18 +33,28 @@ pub(super) struct Context {
 type Running = Pin<Box<dyn Future<Output = Result<Body>> + Send>>;
 type Start = dyn Fn(Context, Bytes) -> Result<Running, DecodeError> + Send + Sync;
 
-struct Route {
+pub(super) struct Route {
     start: Box<Start>,
     oneway: bool,
     throws: &'static [(i16, Exception)],
+    misfit: Misfit,
 }
 
 /// The methods that are served.
 #[derive(Default)]
-pub(super) struct Routes(HashMap<&'static str, Route>);
+pub(super) struct Routes(pub(super) HashMap<&'static str, Route>);
 
 impl Routes {
     pub(super) fn add<C, A, F>(&mut self, handler: fn(Context, C) -> F)
+    where
+        C: Call + 'static,
+        A: Answer<C::Output>,
+        F: Future<Output = Result<A>> + Send + 'static,
+    {
+        self.add_with(Misfit::Meta, handler);
+    }
+
+    pub(super) fn add_with<C, A, F>(&mut self, misfit: Misfit, handler: fn(Context, C) -> F)
     where
         C: Call + 'static,
         A: Answer<C::Output>,
@@ -54,7 +65,7 @@ impl Routes {
             let running: Running = Box::pin(async move { Ok(handling.await?.append_to(Body::default()).finish()) });
             Ok(running)
         };
-        self.0.insert(C::NAME, Route { start: Box::new(start), oneway: C::ONEWAY, throws: C::THROWS });
+        self.0.insert(C::NAME, Route { start: Box::new(start), oneway: C::ONEWAY, throws: C::THROWS, misfit });
     }
 }
 
@@ -104,7 +115,7 @@ impl volo::Service<ServerContext, Body> for Dispatcher {
             if error.is_ours() {
                 tracing::error!(method, error = error.to_string(), "A Thrift call failed");
             }
-            Ok(exceptions::throw(&error, route.throws)?)
+            Ok(exceptions::throw(&error, route.throws, route.misfit)?)
         })
     }
 }

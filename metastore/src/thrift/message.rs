@@ -95,9 +95,14 @@ impl<T: Wire> Encoded<T> {
     }
 
     pub(super) fn list(items: Vec<Bytes>) -> Encoded<Vec<T>> {
-        let count = i32::try_from(items.len()).unwrap_or(-1);
+        Self::list_in_pieces(items.len(), items)
+    }
+
+    /// A list of `count` values, which `pieces` hold one after another.
+    pub(super) fn list_in_pieces(count: usize, pieces: Vec<Bytes>) -> Encoded<Vec<T>> {
+        let count = i32::try_from(count).unwrap_or(-1);
         let header = Body::default().value(&T::TYPE.cast_signed()).value(&count);
-        Encoded(items.into_iter().fold(header, Body::splice), PhantomData)
+        Encoded(pieces.into_iter().fold(header, Body::splice), PhantomData)
     }
 
     /// A struct with this as its field 1, which is how each `_req` method answers.

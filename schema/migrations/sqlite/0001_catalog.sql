@@ -32,6 +32,56 @@ CREATE TABLE catalog_tables (
 );
 CREATE INDEX tables_by_location ON catalog_tables (location_key);
 
+-- The default location of a table's partitions. It changes only when Skep itself moves the directory.
+CREATE TABLE partition_bases (
+    table_id BIGINT PRIMARY KEY,
+    location TEXT NOT NULL,
+    location_key TEXT NOT NULL
+);
+CREATE INDEX partition_bases_by_location ON partition_bases (location_key);
+
+CREATE TABLE partition_formats (
+    table_id BIGINT NOT NULL,
+    digest BIGINT NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (table_id, digest)
+);
+
+CREATE TABLE partitions (
+    table_id BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    id BIGINT NOT NULL,
+    sort_key BLOB NOT NULL,
+    format BIGINT,
+    location TEXT,
+    location_key TEXT,
+    body BLOB NOT NULL,
+    PRIMARY KEY (table_id, name)
+);
+CREATE INDEX partitions_by_values ON partitions (sort_key);
+CREATE INDEX partitions_by_location ON partitions (location_key) WHERE location_key IS NOT NULL;
+
+CREATE TABLE column_statistics (
+    table_id BIGINT NOT NULL,
+    partition_id BIGINT NOT NULL,
+    column_name TEXT NOT NULL,
+    engine TEXT NOT NULL,
+    analyzed_at BIGINT NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (table_id, partition_id, column_name, engine)
+);
+
+CREATE TABLE entries (
+    owner_id BIGINT NOT NULL,
+    kind INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    related_id BIGINT,
+    body BLOB NOT NULL,
+    PRIMARY KEY (owner_id, kind, name)
+);
+CREATE INDEX entries_by_kind ON entries (kind);
+CREATE INDEX entries_by_related ON entries (related_id) WHERE related_id IS NOT NULL;
+
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
     happened_at BIGINT NOT NULL,
@@ -43,7 +93,9 @@ CREATE TABLE events (
     object_id BIGINT NOT NULL,
     pointer_change BIGINT,
     old_body BLOB,
-    new_body BLOB
+    new_body BLOB,
+    table_body BLOB,
+    details TEXT
 );
 CREATE INDEX events_by_pointer_change ON events (pointer_change);
 

@@ -9,16 +9,19 @@ use skep_idl::hive::FbStatus;
 use crate::clock::Clock;
 use crate::error::{Error, Result, required};
 use crate::name::DEFAULT_CATALOG;
+use crate::partition_name::DEFAULT_VALUE;
+use crate::pattern::Pattern;
 use crate::thrift::dispatch::{Context, Routes};
 
 pub(super) const CHECK_COLUMN_TYPES: &str = "metastore.disallow.incompatible.col.type.changes";
+const WHITELIST: &str = "metastore.partition.name.whitelist.pattern";
 
 /// The options of a connection, and their defaults. Those about SQL and sockets are kept, and mean nothing here.
 const OPTIONS: [(&str, &str); 6] = [
     ("metastore.try.direct.sql", "true"),
     ("metastore.try.direct.sql.ddl", "true"),
     ("metastore.client.socket.timeout", "600s"),
-    ("metastore.partition.name.whitelist.pattern", ""),
+    (WHITELIST, ""),
     ("metastore.client.capability.check", "true"),
     (CHECK_COLUMN_TYPES, "true"),
 ];
@@ -54,6 +57,7 @@ pub(super) fn add(routes: &mut Routes) {
     routes.add(|_, _: FlushCache| async { Ok(()) });
     routes.add(|_, _: Reinitialize| async { Ok(()) });
 
+    routes.add(|cx, _: GetMetastoreDbUuid| async move { cx.metastore.identity(&cx.caller).await });
     LazyLock::force(&STARTED_AT);
     routes.add(|_, _: AliveSince| async { Ok(*STARTED_AT) });
     routes.add(|_, _: GetName| async { Ok(FastStr::from_static_str("skep")) });
@@ -67,6 +71,13 @@ pub(super) fn add(routes: &mut Routes) {
 pub(super) fn option(cx: &Context, key: &str) -> Result<FastStr> {
     let (key, default) = known_option(key)?;
     Ok(cx.session.state.lock().options.get(key).cloned().unwrap_or(FastStr::from_static_str(default)))
+}
+
+/// What every new partition value must match.
+pub(super) fn whitelist(cx: &Context) -> Result<Pattern> {
+    Some(option(cx, WHITELIST)?)
+        .filter(|pattern| !pattern.is_empty())
+        .map_or(Ok(Pattern::ANY), |pattern| Pattern::of_regex(&pattern))
 }
 
 /// Most keys have an older name that begins with `hive.`.
@@ -83,10 +94,15 @@ fn config_value(cx: &Context, key: &str) -> Result<Option<FastStr>> {
         "metastore.txn.timeout" | "txn.timeout" => {
             Some(format!("{}s", cx.metastore.settings().lock_timeout.as_secs()).into())
         }
-        "metastore.warehouse.dir" => Some(FastStr::new(cx.metastore.warehouse().as_str())),
+        "metastore.warehouse.dir" => Some(FastStr::new(cx.metastore.warehouse().root.as_str())),
+        "metastore.warehouse.external.dir" => {
+            cx.metastore.warehouse().external.as_ref().map(|root| FastStr::new(root.as_str()))
+        }
+        // Impala reads the log only if inserts are in it.
+        "metastore.dml.events" => Some("true".into()),
         "metastore.batch.retrieve.max" => Some("300".into()),
         "metastore.catalog.default" => Some(DEFAULT_CATALOG.into()),
-        "metastore.default.partition.name" | "exec.default.partition.name" => Some("__HIVE_DEFAULT_PARTITION__".into()),
+        "metastore.default.partition.name" | "exec.default.partition.name" => Some(DEFAULT_VALUE.into()),
         _ => option(cx, key).ok(),
     })
 }

@@ -1,0 +1,87 @@
+//! `PartitionSpec`: a list of partitions in which those that are stored alike may share one descriptor.
+
+use skep_idl::FastStr;
+use skep_idl::hive::{
+    Partition, PartitionListComposingSpec, PartitionSpec, PartitionSpecWithSharedSd, PartitionWithoutSd,
+    StorageDescriptor, Table,
+};
+
+use crate::error::{Error, Result, required};
+use crate::table_facts::TableFacts;
+
+/// The partitions in a spec. Those that share a descriptor get the spec's table.
+pub(super) fn unpack(spec: PartitionSpec) -> Result<Vec<Partition>> {
+    let Some(shared) = spec.shared_sd_partition_spec else {
+        return required(spec.partition_list.and_then(|list| list.partitions), "The partition list");
+    };
+    let sd = required(shared.sd, "The shared storage descriptor")?;
+    let root = sd.location.clone().filter(|root| !root.is_empty());
+    let root = root.ok_or_else(|| Error::InvalidArgument("The shared storage descriptor needs a location".into()))?;
+    let whole = |partition: PartitionWithoutSd| Partition {
+        values: partition.values,
+        cat_name: spec.cat_name.clone(),
+        db_name: spec.db_name.clone(),
+        table_name: spec.table_name.clone(),
+        create_time: partition.create_time,
+        last_access_time: partition.last_access_time,
+        parameters: partition.parameters,
+        // Hive joins the two with nothing between, and a missing path as the word null.
+        sd: Some(StorageDescriptor {
+            location: Some(format!("{root}{}", partition.relative_path.as_deref().unwrap_or("null")).into()),
+            ..sd.clone()
+        }),
+        ..Partition::default()
+    };
+    Ok(shared.partitions.into_iter().flatten().map(whole).collect())
+}
+
+/// One plain list, unless the table asks for sharing.
+pub(super) fn pack(table: &Table, partitions: Vec<Partition>) -> Vec<PartitionSpec> {
+    match crate::table_facts::is_true(table.parameter("hive.hcatalog.partition.spec.grouping.enabled")) {
+        true => group(table, partitions),
+        false => vec![PartitionSpec { root_path: table.location().cloned(), ..listed(table, partitions) }],
+    }
+}
+
+/// One spec for each descriptor that partitions inside the table have, and a plain list of those outside it.
+pub(super) fn group(table: &Table, partitions: Vec<Partition>) -> Vec<PartitionSpec> {
+    let (mut groups, mut outside): (Vec<(StorageDescriptor, Vec<PartitionWithoutSd>)>, _) = (Vec::new(), Vec::new());
+    for partition in partitions {
+        let mut sd = partition.sd.clone().unwrap_or_default();
+        let mut relative_path = None;
+        if let Some(location) = sd.location.take() {
+            relative_path = table.location().and_then(|root| location.strip_prefix(root.as_str())).map(FastStr::new);
+            if relative_path.is_none() {
+                outside.push(partition);
+                continue;
+            }
+            sd.location = table.location().cloned();
+        }
+        let Partition { values, create_time, last_access_time, parameters, .. } = partition;
+        let (create_time, last_access_time) = (create_time.or(Some(0)), last_access_time.or(Some(0)));
+        let member =
+            PartitionWithoutSd { values, create_time, last_access_time, relative_path, parameters, privileges: None };
+        match groups.iter_mut().rev().find(|(shared, _)| *shared == sd) {
+            Some((_, members)) => members.push(member),
+            None => groups.push((sd, vec![member])),
+        }
+    }
+    let shared = groups.into_iter().map(|(sd, members)| PartitionSpec {
+        root_path: sd.location.clone(),
+        shared_sd_partition_spec: Some(PartitionSpecWithSharedSd { partitions: Some(members), sd: Some(sd) }),
+        ..of_table(table)
+    });
+    shared.chain((!outside.is_empty()).then(|| listed(table, outside))).collect()
+}
+
+fn listed(table: &Table, partitions: Vec<Partition>) -> PartitionSpec {
+    PartitionSpec {
+        partition_list: Some(PartitionListComposingSpec { partitions: Some(partitions) }),
+        ..of_table(table)
+    }
+}
+
+fn of_table(table: &Table) -> PartitionSpec {
+    let (cat_name, db_name, table_name) = (table.cat_name.clone(), table.db_name.clone(), table.table_name.clone());
+    PartitionSpec { cat_name, db_name, table_name, ..PartitionSpec::default() }
+}
