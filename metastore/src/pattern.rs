@@ -4,7 +4,10 @@ use regex::{Regex, RegexBuilder};
 
 use crate::error::{Error, Result};
 
-const MAX_COMPILED_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 64 * 1024;
+const MAX_CHOICES: usize = 2000;
+/// A short regular expression can compile to megabytes, so each gets room in proportion to its length.
+const COMPILED_BYTES: (usize, usize) = (128 * 1024, 256);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern(Option<Regex>);
@@ -17,13 +20,17 @@ impl Pattern {
         let Some(pattern) = pattern.map(str::trim).filter(|pattern| !matches!(*pattern, "*" | ".*")) else {
             return Ok(Self::ANY);
         };
+        let choices = short(pattern)?.split('|').count();
+        if choices > MAX_CHOICES {
+            return Err(Error::InvalidArgument(format!("The pattern has more than {MAX_CHOICES} alternatives")));
+        }
         let readings = pattern.split('|').flat_map(|choice| readings(&choice.replace(".*", "*").replace('*', ".*")));
         Self::compile(&readings.collect::<Vec<_>>().join("|"), true)
     }
 
     /// The operand of LIKE. Clients with Hive 4's jars send SQL's `%` and `_`; older ones send `.*` and `.`.
     pub(crate) fn of_like(pattern: &str) -> Result<Self> {
-        let (pattern, any_case) = pattern.strip_prefix("(?i)").map_or((pattern, false), |rest| (rest, true));
+        let (pattern, any_case) = short(pattern)?.strip_prefix("(?i)").map_or((pattern, false), |rest| (rest, true));
         let mut choices = vec![from_sql(pattern)];
         // An `_` beside `.*` is a plain character, and so is a `%`.
         if pattern.contains(".*") {
@@ -50,15 +57,11 @@ impl Pattern {
     /// A regular expression, as Java's `matches` takes it.
     pub(crate) fn of_regex(pattern: &str) -> Result<Self> {
         // The one class of Java's that Hive's manual recommends for partition values.
-        Self::compile(&pattern.replace("\\p{Print}", "[ -~]"), false)
+        Self::compile(&short(pattern)?.replace("\\p{Print}", "[ -~]"), false)
     }
 
     fn compile(choices: &str, any_case: bool) -> Result<Self> {
-        RegexBuilder::new(&format!("^(?:{choices})$"))
-            .case_insensitive(any_case)
-            .dot_matches_new_line(true)
-            .size_limit(MAX_COMPILED_BYTES)
-            .build()
+        build(&format!("^(?:{choices})$"), any_case)
             .map(|regex| Self(Some(regex)))
             .map_err(|_| Error::InvalidArgument("The pattern is malformed, too large or too complex".into()))
     }
@@ -68,12 +71,23 @@ impl Pattern {
     }
 }
 
+fn build(regex: &str, any_case: bool) -> Result<Regex, regex::Error> {
+    let room = COMPILED_BYTES.0 + COMPILED_BYTES.1 * regex.len();
+    RegexBuilder::new(regex).case_insensitive(any_case).dot_matches_new_line(true).size_limit(room).build()
+}
+
+fn short(pattern: &str) -> Result<&str> {
+    let too_long = || Error::InvalidArgument(format!("The pattern is longer than {MAX_BYTES} bytes"));
+    Some(pattern).filter(|pattern| pattern.len() <= MAX_BYTES).ok_or_else(too_long)
+}
+
 /// Hive hands a pattern to SQL, where only `.` and `.*` are special, or to Java, which takes a regular expression.
 /// Which of them depends on its version and its database, so both count.
 fn readings(pattern: &str) -> Vec<String> {
     let escape = |literal: &str| literal.split('.').map(regex::escape).collect::<Vec<_>>().join(".");
     let plain = pattern.split(".*").map(escape).collect::<Vec<_>>().join(".*");
-    let is_regex = plain != pattern && Regex::new(pattern).is_ok() && Regex::new(&format!("(?:{pattern})")).is_ok();
+    let is_regex =
+        plain != pattern && [pattern, &format!("(?:{pattern})")].iter().all(|regex| build(regex, true).is_ok());
     is_regex.then(|| format!("(?:{pattern})")).into_iter().chain([plain]).collect()
 }
 

@@ -104,14 +104,19 @@ impl Projection {
                 }
             )
         };
-        wanted!(self, from, Table {
+        let mut table = wanted!(self, from, Table {
             id: "id", table_name: "tableName", db_name: "dbName", cat_name: "catName", owner: "owner", owner_type: "ownerType",
             create_time: "createTime", last_access_time: "lastAccessTime", retention: "retention", parameters: "parameters",
             view_original_text: "viewOriginalText", view_expanded_text: "viewExpandedText", rewrite_enabled: "rewriteEnabled",
             table_type: "tableType", write_id: "writeId";
             partition_keys: self.each("partitionKeys", from.partition_keys, key),
             sd: from.sd.filter(|_| self.wants_part_of("sd")).map(|sd| self.descriptor(sd))
-        })
+        });
+        // Java cannot leave these out.
+        for number in [&mut table.create_time, &mut table.last_access_time, &mut table.retention] {
+            number.get_or_insert(0);
+        }
+        table
     }
 
     fn descriptor(&self, from: StorageDescriptor) -> StorageDescriptor {

@@ -126,10 +126,19 @@ diesel::table! {
         pointer_change -> Nullable<BigInt>,
         old_body -> Nullable<Binary>,
         new_body -> Nullable<Binary>,
-        /// The table, where the bodies are its partitions or its statistics.
-        table_body -> Nullable<Binary>,
+        /// The row of `event_tables`, where the bodies are a table's partitions or statistics.
+        table_version -> Nullable<BigInt>,
         /// A JSON object of further members for the event's message.
         details -> Nullable<Text>,
+    }
+}
+
+diesel::table! {
+    /// States of tables that events refer to. Thousands of partitions' events may share one.
+    event_tables (version) {
+        version -> BigInt,
+        last_event -> BigInt,
+        body -> Binary,
     }
 }
 
@@ -191,3 +200,4 @@ diesel::table! {
 
 diesel::joinable!(catalog_tables -> catalog_databases (database_id));
 diesel::allow_tables_to_appear_in_same_query!(catalog_databases, catalog_tables);
+diesel::allow_tables_to_appear_in_same_query!(events, event_tables);

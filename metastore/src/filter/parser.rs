@@ -7,6 +7,9 @@ use crate::error::{Error, Result};
 /// Spark nests one level for each OR that a query has.
 const MAX_DEPTH: usize = 1000;
 const MAX_BYTES: usize = 4 << 20;
+const MAX_KEY_BYTES: usize = 1024;
+const MAX_LITERALS: usize = 100_000;
+const MAX_LIKES: usize = 1000;
 
 /// An empty filter passes everything.
 pub(crate) fn parse(filter: &str) -> Result<Filter> {
@@ -19,6 +22,12 @@ pub(crate) fn parse(filter: &str) -> Result<Filter> {
         rest => refuse(format!("unexpected text at offset {offset}: {}", rest.chars().take(40).collect::<String>())),
     };
     let mut parser = Parser { tokens: tokens(filter).map_err(unexpected)?, next: 0, depth: 0 };
+    let count = |wanted: fn(&Token) -> bool| parser.tokens.iter().filter(|(_, token)| wanted(token)).count();
+    if count(|token| matches!(token, Token::Literal(_))) > MAX_LITERALS
+        || count(|token| matches!(token, Token::Word(word) if word.eq_ignore_ascii_case("like"))) > MAX_LIKES
+    {
+        return Err(refuse(format!("it has more than {MAX_LITERALS} values or {MAX_LIKES} LIKEs")));
+    }
     if parser.tokens.is_empty() {
         return Ok(Filter::All(Vec::new()));
     }
@@ -150,8 +159,8 @@ impl Parser<'_> {
             Token::Quoted(key) => key.clone(),
             _ => return None,
         };
-        self.next += 1;
-        Some(key)
+        // IN repeats its key for each value.
+        (key.len() <= MAX_KEY_BYTES).then(|| self.next += 1).map(|()| key)
     }
 
     fn operator(&mut self) -> Option<Operator> {
@@ -207,10 +216,11 @@ mod tests {
     #[test]
     fn malformed_filters_are_refused() {
         let deep = format!("{}a = 1{}", "(".repeat(100_000), ")".repeat(100_000));
+        let (long_key, likes) = (format!("{} in (1)", "a".repeat(2000)), ["a like 'x'"; 1001].join(" or "));
         let cases =
             ["a", "a =", "a = b", "a = 'x", "(a = 1", "a = 1)", "a = 1 and", "a in ()", "a = 1.5", "a ~ 1", "-", "é"];
         let parse_all = move || {
-            for filter in cases.into_iter().chain(["a = 99999999999999999999", &deep]) {
+            for filter in cases.into_iter().chain(["a = 99999999999999999999", &deep, &long_key, &likes]) {
                 let message = parse(filter).unwrap_err().to_string();
                 assert!(message.starts_with("Error parsing partition filter"), "{message}");
             }

@@ -49,6 +49,7 @@ impl Metastore {
         };
         let database = Database {
             description: Some("Default Hive database".into()),
+            location_uri: Some(text_of(&self.warehouse.database_location(&DatabaseName::new(DEFAULT_DATABASE))?)),
             owner_name: Some(roles::PUBLIC.into()),
             owner_type: Some(PrincipalType::ROLE),
             ..Database::default()
@@ -127,7 +128,7 @@ impl Metastore {
         }
         let now = Some(hive_seconds(self.clock.now()));
         (catalog.name, catalog.create_time) = (Some(name.clone()), now);
-        (database.location_uri, database.create_time) = (catalog.location_uri.clone(), now);
+        (database.location_uri, database.create_time) = (database.location_uri.or(catalog.location_uri.clone()), now);
         database.owner_name.get_or_insert(FastStr::new(caller.user()));
         let (caller, default) = (caller.clone(), DatabaseName::in_catalog(Some(&name), DEFAULT_DATABASE));
         let (directories, places) = self.complete_database(&default, &mut database).await?;

@@ -41,9 +41,7 @@ impl Metastore {
             let entry =
                 touching(tx.db(), stored.id)?.into_iter().find(|entry| name == entry.name).ok_or_else(missing)?;
             let details = serde_json::json!({"dbName": &**table.database().name(), "tableName": &**table.name(), "constraintName": &*name});
-            tx.record(
-                Event { table_body: None, ..Event::within("DROP_CONSTRAINT", &caller, &stored) }.with_details(&details),
-            );
+            tx.record(Event::about("DROP_CONSTRAINT", &caller, &stored).with_details(&details));
             entries::delete(tx, entry.owner_id, Kind::Constraint, &name)
         };
         self.store.write(drop).await
@@ -101,7 +99,7 @@ pub(super) fn add(tx: &mut Tx, caller: &Caller, new: &[PlacedConstraint]) -> Res
     }
     for ((kind, _), (stored, placed)) in added {
         let new_body = Some(crate::constraint::encoded_rows(kind, &placed).into());
-        tx.record(Event { new_body, table_body: None, ..Event::within(kind.event(), caller, &stored) });
+        tx.record(Event { new_body, ..Event::about(kind.event(), caller, &stored) });
     }
     Ok(())
 }

@@ -123,6 +123,9 @@ fn complete(function: &mut Function, catalog: Option<&str>) -> Result<(DatabaseN
     let database = required(function.db_name.as_deref(), "Database name in Function")?;
     let database = DatabaseName::in_catalog(function.cat_name.as_deref().or(catalog), database);
     name::check(&name, "object")?;
+    if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return Err(Error::InvalidObject(format!("{name} is not a valid object name: use letters, digits and _")));
+    }
     if function.class_name.is_none() {
         return Err(Error::InvalidObject("Function class name cannot be null".into()));
     }

@@ -48,7 +48,7 @@ pub(crate) use self::databases::DatabaseDrop;
 pub(crate) use self::deletion::Disposal;
 pub(crate) use self::file_statistics::{DO_NOT_UPDATE, StatisticsHints};
 pub(crate) use self::notifications::{Firing, Happening};
-pub(crate) use self::partition_add::{AddOptions, check_characters};
+pub(crate) use self::partition_add::{AddOptions, check_characters, check_copies};
 pub(crate) use self::partition_reads::{Selection, Which};
 pub(crate) use self::roles::Principal;
 pub(crate) use self::statistics_reads::ColumnChoice;

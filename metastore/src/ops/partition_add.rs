@@ -44,6 +44,9 @@ impl Metastore {
         options: AddOptions,
     ) -> Result<Vec<Partition>> {
         let seen = self.read_partitioned(table, |_, parent| Ok(parent)).await?;
+        if options.use_table_columns {
+            check_copies(partitions.len(), &seen.table.columns().to_vec())?;
+        }
         let (mut new, mut statistics, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         for mut partition in partitions {
             check_belongs(&partition, table)?;
@@ -187,6 +190,17 @@ pub(super) fn valid_name(parent: &Parent, partition: &Partition, whitelist: &Pat
         _ => Err(Error::InvalidArgument(format!(
             "The partition's name is longer than {} bytes",
             partition_name::MAX_BYTES
+        ))),
+    }
+}
+
+/// Bounds what a short request can grow to, where it names once something that each of its partitions gets.
+pub(crate) fn check_copies(count: usize, shared: &impl Wire) -> Result<()> {
+    const MAX_BYTES: usize = 256 << 20;
+    match count.saturating_mul(shared.to_bytes().len()) <= MAX_BYTES {
+        true => Ok(()),
+        false => Err(Error::InvalidArgument(format!(
+            "The partitions come to more than {MAX_BYTES} bytes with their columns. Send fewer at a time"
         ))),
     }
 }

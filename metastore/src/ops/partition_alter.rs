@@ -9,7 +9,7 @@ use skep_idl::{FastStr, Wire};
 use skep_storage::Location;
 
 use super::file_statistics::StatisticsHints;
-use super::partition_add::{self, check_belongs, same_parent, valid_name};
+use super::partition_add::{self, check_belongs, check_copies, same_parent, valid_name};
 use super::partition_reads::{Selection, Which};
 use super::{Metastore, partition_drop, schema_change, text_of};
 use crate::accuracy;
@@ -34,12 +34,22 @@ impl Metastore {
         hints: StatisticsHints,
     ) -> Result<()> {
         let seen = self.read_partitioned(table, |_, parent| Ok(parent)).await?;
+        let names = partitions
+            .iter()
+            .map(|partition| valid_name(&seen, partition, &Pattern::ANY))
+            .collect::<Result<Vec<_>>>()?;
+        let (_, old) = self.load_partitions(table, Selection::Names(names.iter().map(FastStr::new).collect())).await?;
+        check_all_found(&old, &names)?;
+        let bare = partitions.iter().filter(|partition| columns_of(&partition.sd).is_empty()).count();
+        check_copies(bare, &seen.table.columns().to_vec())?;
         let mut new = Vec::new();
-        for mut partition in partitions {
-            let name = valid_name(&seen, &partition, &Pattern::ANY)?;
+        for (name, mut partition) in names.iter().cloned().zip(partitions) {
             check_belongs(&partition, table)?;
-            if seen.table.location().is_some() {
-                required(location_of(&partition.sd), "The partition's location")?;
+            if let Some(root) = seen.table.location() {
+                let given = required(location_of(&partition.sd), "The partition's location")?;
+                // Hive stores a relative location, which each engine then resolves in its own way.
+                let resolved = Location::parse(given).or_else(|_| Location::parse(root)?.join(given))?;
+                partition.sd.iter_mut().for_each(|sd| sd.location = Some(text_of(&resolved)));
             }
             // A client that fetched partitions without their columns sends them back so.
             if let Some(columns) =
@@ -49,10 +59,7 @@ impl Metastore {
             }
             new.push(self.prepare_partition(&seen, name, partition).await?);
         }
-        let names: Vec<String> = new.iter().map(|new| new.name.clone()).collect();
         if !hints.leave_alone {
-            let (_, old) =
-                self.load_partitions(table, Selection::Names(names.iter().map(FastStr::new).collect())).await?;
             self.recount(&old, &mut new, hints).await?;
         }
         let caller = caller.clone();
@@ -60,14 +67,7 @@ impl Metastore {
             .write(move |tx| {
                 let parent = same_parent(tx, &seen)?;
                 let old = partition_reads::load(tx.db(), &parent, &names)?;
-                // One that is given twice is found once, or twice across batches.
-                if old.len() != names.len()
-                    || old.iter().map(|old| old.id).collect::<std::collections::HashSet<_>>().len() != names.len()
-                {
-                    return Err(Error::InvalidOperation(
-                        "alter is not possible: a partition does not exist, or is given twice".into(),
-                    ));
-                }
+                check_all_found(&old, &names)?;
                 replace(tx, &caller, &parent, &old, new.clone(), |event| event)
             })
             .await
@@ -250,6 +250,15 @@ pub(super) fn replace(
         }));
     }
     partition_writes::replace(tx, parent, old, &new)
+}
+
+fn check_all_found(found: &[StoredPartition], names: &[String]) -> Result<()> {
+    match found.len() == names.len() {
+        true => Ok(()),
+        false => {
+            Err(Error::InvalidOperation("alter is not possible: a partition does not exist, or is given twice".into()))
+        }
+    }
 }
 
 /// The partitions as they are now, provided that they are where they were seen.

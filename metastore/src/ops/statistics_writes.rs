@@ -1,6 +1,6 @@
 //! Storing, merging and deleting column statistics.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::json;
 use skep_access::Caller;
@@ -13,13 +13,13 @@ use super::statistics_reads::{ColumnChoice, engine_name};
 use crate::clock::hive_seconds;
 use crate::error::{Error, Result, required};
 use crate::name::{DatabaseName, MAX_NAME_BYTES, TableName, storable};
-use crate::partition_name::fold_keys;
+use crate::partition_name::{fold_keys, key_name};
 use crate::store::events::Event;
 use crate::store::partition_reads::{self, Parent, StoredPartition};
 use crate::store::partition_writes::{self, NewPartition};
 use crate::store::statistics::{self, WHOLE_TABLE};
 use crate::store::{Tx, tables};
-use crate::table_facts::{Parameters, TableFacts};
+use crate::table_facts::{Parameters, TableFacts, columns_of};
 use crate::{accuracy, column_statistics};
 
 impl Metastore {
@@ -111,9 +111,8 @@ pub(super) fn set_for_table(
     };
     let details = json!({"parameters": text_map(table.parameters.as_ref())});
     tables::amend(tx, caller, &parent.stored, table, |event| {
-        let event =
-            Event { kind: "UPDATE_TBL_COL_STAT_EVENT", old_body: None, table_body: event.new_body.clone(), ..event };
-        Event { new_body: Some(stored.to_bytes().into()), ..event }.with_details(&details)
+        let about = Event::within("UPDATE_TBL_COL_STAT_EVENT", caller, &parent.stored).with_details(&details);
+        Event { object_id: event.object_id, new_body: Some(stored.to_bytes().into()), ..about }
     })
 }
 
@@ -155,7 +154,9 @@ fn store(
         stored.map(|value| (value.col_name.clone(), value)).collect();
     let engine = engine_name(given.engine.as_ref());
     // A table whose SerDe supplies its columns may declare none.
-    let is_known = |column: &FastStr| parent.table.columns().is_empty() || parent.table.has_column(column);
+    let own = partition.map_or(&[][..], |stored| columns_of(&stored.partition.sd));
+    let known: HashSet<&str> = parent.table.columns().iter().chain(own).map(key_name).collect();
+    let is_known = |column: &FastStr| parent.table.columns().is_empty() || known.contains(column.as_str());
     if let Some(unknown) =
         values.keys().find(|column| !is_known(column) || column.len() > MAX_NAME_BYTES || column.contains('\0'))
     {
@@ -204,7 +205,7 @@ fn deletion_event(caller: &Caller, parent: &Parent, partition: Option<&StoredPar
         ),
         None => ("DELETE_TBL_COL_STAT_EVENT", json!({"colName": column})),
     };
-    Event { table_body: None, ..Event::within(kind, caller, &parent.stored) }.with_details(&details)
+    Event::about(kind, caller, &parent.stored).with_details(&details)
 }
 
 fn values(partition: &StoredPartition) -> Vec<&str> {

@@ -34,6 +34,7 @@ impl Metastore {
     }
 
     /// The encoded tables that exist among `names`, in that order and once each. Without names, all of them.
+    /// The database may be a pattern.
     pub(crate) async fn tables(
         &self,
         _caller: &Caller,
@@ -41,22 +42,26 @@ impl Metastore {
         names: Option<Vec<FastStr>>,
         pattern: Pattern,
     ) -> Result<Vec<Bytes>> {
-        let max_bytes = self.settings.max_reply_size;
-        self.read_database(database, move |db, id, _| {
-            let names: Vec<FastStr> = match &names {
-                Some(names) => names.iter().map(|name| fold(name)).collect(),
-                None => tables::names(db, id, None, &Page::ALL)?.into_iter().map(FastStr::from).collect(),
-            };
-            let mut seen = HashSet::new();
-            let wanted = names.iter().map(FastStr::as_str).filter(|name| pattern.matches(name) && seen.insert(*name));
-            let wanted: Vec<&str> = wanted.collect();
-            let mut found: HashMap<_, _> = tables::bodies(db, id, &wanted, max_bytes)?
-                .ok_or_else(|| super::reply_too_large(max_bytes))?
-                .into_iter()
-                .collect();
-            Ok(wanted.into_iter().filter_map(|name| found.remove(name)).map(Bytes::from).collect())
-        })
-        .await
+        let (database, max_bytes) = (database.clone(), self.settings.max_reply_size);
+        let read = move |db: &mut Db| {
+            let mut bodies: Vec<Bytes> = Vec::new();
+            for id in databases_called(db, &database)? {
+                let names: Vec<FastStr> = match &names {
+                    Some(names) => names.iter().map(|name| fold(name)).collect(),
+                    None => tables::names(db, id, None, &Page::ALL)?.into_iter().map(FastStr::from).collect(),
+                };
+                let mut seen = HashSet::new();
+                let wanted =
+                    names.iter().map(FastStr::as_str).filter(|name| pattern.matches(name) && seen.insert(*name));
+                let wanted: Vec<&str> = wanted.collect();
+                let room = max_bytes.saturating_sub(bodies.iter().map(Bytes::len).sum());
+                let found = tables::bodies(db, id, &wanted, room)?.ok_or_else(|| super::reply_too_large(max_bytes))?;
+                let mut found: HashMap<_, _> = found.into_iter().collect();
+                bodies.extend(wanted.into_iter().filter_map(|name| found.remove(name)).map(Bytes::from));
+            }
+            Ok(bodies)
+        };
+        self.store.read(move |db| db.snapshot(&read)).await
     }
 
     pub(crate) async fn find_tables(
@@ -143,6 +148,17 @@ impl Metastore {
         let with_id = move |db: &mut Db| databases::id(db, &database).and_then(|id| read(db, id, &database));
         self.store.read(move |db| db.snapshot(&with_id)).await
     }
+}
+
+/// The id of the database of this name. If there is none, those that match it as a pattern.
+fn databases_called(db: &mut Db, name: &DatabaseName) -> Result<Vec<i64>> {
+    let missing = match databases::id(db, name) {
+        Err(missing) if missing.is_absence() && name.name().contains(['*', '|']) => missing,
+        found => return found.map(|id| vec![id]),
+    };
+    let pattern = Pattern::of_names(Some(name.name()))?;
+    let matching = databases::ids(db, name.catalog())?.into_iter().filter(|(_, name)| pattern.matches(name));
+    Some(matching.map(|(id, _)| id).collect::<Vec<_>>()).filter(|ids| !ids.is_empty()).ok_or(missing)
 }
 
 fn names_where(db: &mut Db, database_id: i64, accept: impl Fn(&Table) -> bool) -> Result<Vec<FastStr>> {

@@ -1,10 +1,12 @@
 //! The event log. Objects are kept as their encoded bodies, so that a write pays for no message format.
 
+use std::collections::HashMap;
+
 use bytes::Bytes;
 use diesel::prelude::*;
 use sha2::{Digest, Sha256};
 use skep_access::Caller;
-use skep_schema::{counters, events};
+use skep_schema::{counters, event_tables, events};
 
 use super::connection::{BATCH, on_each_backend};
 use super::{Db, StoredTable, Tx};
@@ -25,7 +27,9 @@ pub(crate) struct Event {
     pub(crate) pointer_change: Option<i64>,
     pub(crate) old_body: Option<Vec<u8>>,
     pub(crate) new_body: Option<Vec<u8>>,
-    pub(crate) table_body: Option<Vec<u8>>,
+    pub(crate) table_version: Option<i64>,
+    #[diesel(skip_insertion)]
+    pub(crate) table_body: Bytes,
     pub(crate) details: Option<String>,
 }
 
@@ -42,12 +46,13 @@ impl Event {
     }
 
     /// An event about something in a table, whose own row stays as it is.
+    pub(crate) fn about(kind: &'static str, caller: &Caller, table: &StoredTable) -> Self {
+        Self { table_name: Some(table.name.name().to_string()), ..Self::new(kind, caller, table.name.database(), 0) }
+    }
+
+    /// As [`Self::about`], for a message that includes the table.
     pub(crate) fn within(kind: &'static str, caller: &Caller, table: &StoredTable) -> Self {
-        Self {
-            table_name: Some(table.name.name().to_string()),
-            table_body: Some(table.body.to_vec()),
-            ..Self::new(kind, caller, table.name.database(), 0)
-        }
+        Self { table_version: Some(table.version), table_body: table.body.clone(), ..Self::about(kind, caller, table) }
     }
 
     pub(crate) fn with_details(self, details: &serde_json::Value) -> Self {
@@ -66,6 +71,7 @@ pub(crate) struct StoredEvent {
     pub(crate) table_name: Option<String>,
     pub(crate) old_body: Option<Vec<u8>>,
     pub(crate) new_body: Option<Vec<u8>>,
+    #[diesel(select_expression = event_tables::body.nullable())]
     pub(crate) table_body: Option<Vec<u8>>,
     pub(crate) details: Option<String>,
 }
@@ -101,10 +107,21 @@ pub(crate) fn find(
 }
 
 pub(crate) fn load(db: &mut Db, ids: &[i64]) -> Result<Vec<StoredEvent>> {
-    Ok(events::table.filter(events::id.eq_any(ids)).order(events::id).select(StoredEvent::as_select()).load(db)?)
+    let with_tables =
+        events::table.left_join(event_tables::table.on(event_tables::version.nullable().eq(events::table_version)));
+    Ok(with_tables.filter(events::id.eq_any(ids)).order(events::id).select(StoredEvent::as_select()).load(db)?)
 }
 
 pub(super) fn insert(db: &mut Db, new: &[Event]) -> Result<()> {
+    let last_for_table: HashMap<i64, &Event> =
+        new.iter().filter_map(|event| Some((event.table_version?, event))).collect();
+    for (version, event) in last_for_table {
+        let last_event = event_tables::last_event.eq(event.id);
+        if diesel::update(event_tables::table.find(version)).set(last_event).execute(db)? == 0 {
+            let row = (event_tables::version.eq(version), last_event, event_tables::body.eq(&*event.table_body));
+            diesel::insert_into(event_tables::table).values(row).execute(db)?;
+        }
+    }
     for batch in new.chunks(BATCH) {
         match batch {
             // Only the single form is kept as a prepared statement.
@@ -145,5 +162,6 @@ pub(crate) fn trim(tx: &mut Tx, cutoff: i64) -> Result<usize> {
         events::table.select((events::id, events::happened_at)).order(events::id).limit(BATCH as i64).load(tx.db())?;
     let older = oldest.split_last().map_or(&[][..], |(_, older)| older);
     let Some(&(last, _)) = older.iter().take_while(|(_, time)| *time < cutoff).last() else { return Ok(0) };
+    diesel::delete(event_tables::table.filter(event_tables::last_event.le(last))).execute(tx.change())?;
     Ok(diesel::delete(events::table.filter(events::id.le(last))).execute(tx.change())?)
 }

@@ -96,10 +96,17 @@ CREATE TABLE events (
     pointer_change BIGINT,
     old_body BYTEA,
     new_body BYTEA,
-    table_body BYTEA,
+    table_version BIGINT,
     details TEXT
 );
 CREATE INDEX events_by_pointer_change ON events (pointer_change);
+
+CREATE TABLE event_tables (
+    version BIGINT PRIMARY KEY,
+    last_event BIGINT NOT NULL,
+    body BYTEA NOT NULL
+);
+CREATE INDEX event_tables_by_last_event ON event_tables (last_event);
 
 CREATE TABLE locks (
     id BIGINT NOT NULL,

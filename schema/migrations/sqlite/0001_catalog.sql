@@ -94,10 +94,17 @@ CREATE TABLE events (
     pointer_change BIGINT,
     old_body BLOB,
     new_body BLOB,
-    table_body BLOB,
+    table_version BIGINT,
     details TEXT
 );
 CREATE INDEX events_by_pointer_change ON events (pointer_change);
+
+CREATE TABLE event_tables (
+    version BIGINT PRIMARY KEY,
+    last_event BIGINT NOT NULL,
+    body BLOB NOT NULL
+);
+CREATE INDEX event_tables_by_last_event ON event_tables (last_event);
 
 CREATE TABLE locks (
     id BIGINT NOT NULL,

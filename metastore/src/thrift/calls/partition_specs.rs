@@ -7,14 +7,16 @@ use skep_idl::hive::{
 };
 
 use crate::error::{Error, Result, required};
+use crate::ops::check_copies;
 use crate::table_facts::TableFacts;
 
 /// The partitions in a spec. Those that share a descriptor get the spec's table.
 pub(super) fn unpack(spec: PartitionSpec) -> Result<Vec<Partition>> {
-    let Some(shared) = spec.shared_sd_partition_spec else {
+    let Some(shared) = spec.shared_sd_partition_spec.filter(|_| spec.partition_list.is_none()) else {
         return required(spec.partition_list.and_then(|list| list.partitions), "The partition list");
     };
     let sd = required(shared.sd, "The shared storage descriptor")?;
+    check_copies(shared.partitions.as_ref().map_or(0, Vec::len), &sd)?;
     let root = sd.location.clone().filter(|root| !root.is_empty());
     let root = root.ok_or_else(|| Error::InvalidArgument("The shared storage descriptor needs a location".into()))?;
     let whole = |partition: PartitionWithoutSd| Partition {

@@ -9,7 +9,7 @@ use super::server::whitelist;
 use super::{as_meta, disposal, hints, partition_specs, request, table, table_in};
 use crate::error::{Error, Result, required};
 use crate::name::TableName;
-use crate::ops::{AddOptions, Selection, Which};
+use crate::ops::{AddOptions, Selection, Which, check_copies};
 use crate::table_facts::columns_of;
 use crate::thrift::dispatch::{Context, Routes};
 
@@ -101,6 +101,7 @@ fn add_alters(routes: &mut Routes) {
     routes.add(|cx, call: AlterPartitionsReq| async move {
         let mut req = request(call.req)?;
         if let Some(columns) = req.partition_col_schema.filter(|_| req.skip_column_schema_for_partition == Some(true)) {
+            check_copies(req.partitions.len(), &columns)?;
             req.partitions
                 .iter_mut()
                 .filter_map(|partition| partition.sd.as_mut())
@@ -135,7 +136,7 @@ fn add_alters(routes: &mut Routes) {
         exchange(cx, ExchangePartitions { partition_specs, source_db, source_table_name, dest_db, dest_table_name })
             .await?;
         // Several may have moved, so Hive answers with an empty one.
-        Ok(Partition::default())
+        Ok(Partition { write_id: None, ..Partition::default() })
     });
 }
 

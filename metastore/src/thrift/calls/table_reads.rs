@@ -48,7 +48,7 @@ fn add_listings(routes: &mut Routes) {
             .await
     });
     routes.add(|cx, call: GetTableNamesByFilter| async move {
-        let database = named_database(database(&call.dbname))?;
+        let database = named_database(database(&call.dbname.filter(|name| !name.starts_with("@#"))))?;
         let filter = call.filter.ok_or_else(|| Error::InvalidOperation("null cannot apply null filter".into()))?;
         let mut names = none_without_database(cx.metastore.filter_tables(&cx.caller, &database, filter).await)?;
         names.truncate(limit(call.max_tables));
@@ -130,7 +130,7 @@ async fn fields(cx: Context, name: Result<TableName>, with_keys: bool) -> Result
     cx.metastore.fields(&cx.caller, &name?, with_keys).await
 }
 
-/// Two methods report a null or empty database name as an unknown database.
+/// Two methods report a null or empty database or catalog name as an unknown database.
 fn named_database(name: Result<DatabaseName>) -> Result<DatabaseName> {
     name.ok().filter(|name| !name.name().is_empty()).ok_or_else(|| Error::NoSuchDatabase(DatabaseName::new("")))
 }
