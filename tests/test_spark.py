@@ -1,16 +1,12 @@
 """Spark with Iceberg's runtime, on one table through both catalog types."""
 
-import os
-import sys
-from unittest import mock
-
 import pytest
 import requests
 from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
-from harness.java import classpath_of, jars, java
-from harness.system import LOOPBACK
+from harness.java import classpath_of, jars
+from harness.spark import local_spark
 
 pytestmark = pytest.mark.spark
 
@@ -19,26 +15,12 @@ RUNTIME = "!org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0"
 
 @pytest.fixture(scope="module")
 def spark_context(tmp_path_factory):
-    """One JVM serves every test, since starting it is most of their time."""
-    folder = tmp_path_factory.mktemp("spark")
     settings = {
         "spark.driver.extraClassPath": classpath_of(jars(RUNTIME)),
-        "spark.driver.extraJavaOptions": f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.io.tmpdir={folder}",
         "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
-        "spark.sql.shuffle.partitions": "1",
-        "spark.sql.warehouse.dir": str(folder / "unused"),
-        "spark.ui.enabled": "false",
     }
-    environment = {
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "JAVA_HOME": str(java().parents[1]),
-        "PYSPARK_DRIVER_PYTHON": sys.executable,
-        "SPARK_LOCAL_IP": LOOPBACK,
-    }
-    with mock.patch.dict(os.environ, environment):
-        session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
-    yield session.sparkContext
-    session.stop()
+    with local_spark(tmp_path_factory.mktemp("spark"), settings) as session:
+        yield session.sparkContext
 
 
 @pytest.fixture
