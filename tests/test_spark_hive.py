@@ -135,9 +135,10 @@ def test_msck_repair(sql, db, partitions, tmp_path):
     for folder, text in (("yard=east/box=1", "1\n2\n"), ("yard=a%3Ab/box=2", "3\n")):
         (tmp_path / folder).mkdir(parents=True)
         (tmp_path / folder / "rows").write_text(text)
-    sql(
-        f"CREATE EXTERNAL TABLE found (id int) STORED AS TEXTFILE PARTITIONED BY (yard string, box int) LOCATION '{tmp_path}'"
-    )
+    sql(f"""
+        CREATE EXTERNAL TABLE found (id int) STORED AS TEXTFILE PARTITIONED BY (yard string, box int)
+        LOCATION '{tmp_path}'
+    """)
     assert sql("SELECT * FROM found") == []
 
     for _ in range(2):
@@ -155,9 +156,9 @@ def test_add_rename_and_drop_partitions(sql, home, partitions, tmp_path, storage
     (tmp_path / "rows").write_text("3\n")
     sql(f"CREATE TABLE frames (id int) {storage} PARTITIONED BY (yard string, box int)")
     sql("INSERT INTO frames VALUES (1, 'east', 1), (2, 'east', 2)")
-    sql(
-        f"ALTER TABLE frames ADD PARTITION (yard = 'far', box = 3) LOCATION '{tmp_path}' PARTITION (yard = 'new', box = 4)"
-    )
+    sql(f"""
+        ALTER TABLE frames ADD PARTITION (yard = 'far', box = 3) LOCATION '{tmp_path}' PARTITION (yard = 'new', box = 4)
+    """)
     assert (home / "frames/yard=new/box=4").is_dir()
     sql("ALTER TABLE frames ADD IF NOT EXISTS PARTITION (yard = 'east', box = 1)")
     with pytest.raises(AnalysisException, match="PARTITIONS_ALREADY_EXIST"):
