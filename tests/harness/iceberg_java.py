@@ -1,6 +1,6 @@
 """Iceberg's Java library with each Hive client, and running our Java programs and JUnit suites on it.
 
-`python -m harness.iceberg_java` compiles all of tests/java, as a lint.
+`python -m harness.iceberg_java` compiles the files directly in tests/java, as a lint.
 """
 
 import subprocess

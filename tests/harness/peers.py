@@ -44,6 +44,17 @@ def _serving(command: Sequence[str | Path], port: int, log: Path) -> Iterator[Pe
         process.wait()
 
 
+def metastore_jars() -> list[Path]:
+    return jars(
+        f"org.apache.hive:{_HIVE_SERVER}:{HIVE}",
+        *HADOOP,
+        "org.apache.hadoop:hadoop-hdfs-client:3.3.6",
+        "!org.apache.hadoop:hadoop-hdfs:3.3.6",
+        "org.postgresql:postgresql:42.7.7",
+        without=["org.apache.hadoop:hadoop-client-api", "org.slf4j:slf4j-reload4j", "org.slf4j:slf4j-log4j12"],
+    )
+
+
 def _hive_schema() -> bytes:
     """Hive publishes its SQL only in the binary archive."""
     archive = CACHE / f"{_HIVE_SERVER}-{HIVE}-bin.tar.gz"
@@ -83,18 +94,10 @@ def hive_metastore(folder: Path, postgres: Postgres, settings: Mapping[str, obje
     for name in ("log4j2.properties", "metastore-log4j2.properties"):
         (folder / name).write_text(_LOG_WARNINGS)
 
-    libraries = jars(
-        f"org.apache.hive:{_HIVE_SERVER}:{HIVE}",
-        *HADOOP,
-        "org.apache.hadoop:hadoop-hdfs-client:3.3.6",
-        "!org.apache.hadoop:hadoop-hdfs:3.3.6",
-        "org.postgresql:postgresql:42.7.7",
-        without=["org.apache.hadoop:hadoop-client-api", "org.slf4j:slf4j-reload4j", "org.slf4j:slf4j-log4j12"],
-    )
     port = free_port()
     opens = [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("lang", "net")]
     command: list[str | Path] = [java(), _HEAP, *opens, f"-Duser.home={folder}"]
-    command += ["-cp", classpath_of([folder, *libraries]), "org.apache.hadoop.hive.metastore.HiveMetaStore"]
+    command += ["-cp", classpath_of([folder, *metastore_jars()]), "org.apache.hadoop.hive.metastore.HiveMetaStore"]
     with _serving([*command, "-p", str(port)], port, folder / "metastore.log") as peer:
         yield peer
 
