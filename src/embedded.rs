@@ -86,6 +86,16 @@ impl Metastore for Embedded {
         self.0.unlock(caller, lock.0).await.map_err(translate)
     }
 
+    async fn delete_obsolete_files(
+        &self,
+        caller: &Caller,
+        table: &TableName,
+        root: &Location,
+        files: Vec<Location>,
+    ) -> Result<()> {
+        self.0.delete_obsolete_files(caller, &name_in(table), root, files).await.map_err(translate)
+    }
+
     async fn check_ready(&self) -> Result<()> {
         self.0.check_ready().await.map_err(translate)
     }

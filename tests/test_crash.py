@@ -19,14 +19,10 @@ from harness.commits import RestTable, appended, pointer
 from harness.hive import alter, eventually, expecting, put_file, table
 from harness.rest_api import files_in, ok, path_of
 from harness.store import events, sql
-from harness.system import program
+from harness.system import strace
 from harness.thrift import Client
 
 KILLS = 20
-
-
-def strace(log, calls, *options):
-    return [program("strace"), "--follow-forks", "--seccomp-bpf", f"--output={log}", f"--trace={calls}", *options]
 
 
 def create_over_thrift(server, number):

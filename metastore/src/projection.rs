@@ -154,7 +154,7 @@ impl Projection {
                 }
             )
         };
-        wanted!(self, from, StorageDescriptor {
+        let sd = wanted!(self, from, StorageDescriptor {
             location: "sd.location", input_format: "sd.inputFormat", output_format: "sd.outputFormat", compressed: "sd.compressed",
             num_buckets: "sd.numBuckets", bucket_cols: "sd.bucketCols", parameters: "sd.parameters",
             stored_as_sub_directories: "sd.storedAsSubDirectories";
@@ -162,7 +162,9 @@ impl Projection {
             sort_cols: self.each("sd.sortCols", from.sort_cols, order),
             serde_info: from.serde_info.filter(|_| self.wants_part_of("sd.serdeInfo")).map(serde),
             skewed_info: from.skewed_info.filter(|_| self.wants_part_of("sd.skewedInfo")).map(skew)
-        })
+        });
+        // Java cannot leave these out.
+        StorageDescriptor { compressed: sd.compressed.or(Some(false)), num_buckets: sd.num_buckets.or(Some(0)), ..sd }
     }
 
     /// `rehearse` projects an object that has every part, which shows the paths that exist.

@@ -88,8 +88,8 @@ impl<M: Metastore> Gateway<M> {
         drop(turn);
 
         let landed = landed?;
-        for table in landed.iter().filter(|table| !table.obsolete_files.is_empty()) {
-            if let Err(error) = self.delete_obsolete_files(table).await {
+        for (name, table) in batch.names.iter().zip(&landed).filter(|(_, table)| !table.obsolete_files.is_empty()) {
+            if let Err(error) = self.delete_obsolete_files(batch.request, name, table).await {
                 tracing::warn!(?error, "Cannot delete old metadata files");
             }
         }
@@ -191,7 +191,7 @@ impl<M: Metastore> Gateway<M> {
     }
 
     /// The paths come from the metadata log, which whoever wrote a registered file was free to fill.
-    async fn delete_obsolete_files(&self, table: &Landed) -> Result<()> {
+    async fn delete_obsolete_files(&self, request: &Request, name: &TableName, table: &Landed) -> Result<()> {
         let current = &table.version.file;
         let named_as_metadata =
             |file: &&String| file.ends_with(".metadata.json") || file.ends_with(".metadata.json.gz");
@@ -201,7 +201,7 @@ impl<M: Metastore> Gateway<M> {
             let place = root.key();
             let inside: Vec<Location> = files.extract_if(.., |file| place.contains(&file.key())).collect();
             if !inside.is_empty() {
-                self.storage.delete_files(&root, inside, Vec::new()).await?;
+                self.metastore.delete_obsolete_files(&request.caller, name, &root, inside).await?;
             }
         }
         Ok(())

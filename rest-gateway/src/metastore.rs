@@ -64,6 +64,15 @@ pub trait Metastore: Send + Sync + 'static {
 
     fn unlock(&self, caller: &Caller, lock: LockId) -> impl Future<Output = Result<(), MetastoreError>> + Send;
 
+    /// Deletes those of `files`, which `table` no longer needs, that lie inside `root` and that no other table uses.
+    fn delete_obsolete_files(
+        &self,
+        caller: &Caller,
+        table: &TableName,
+        root: &Location,
+        files: Vec<Location>,
+    ) -> impl Future<Output = Result<(), MetastoreError>> + Send;
+
     /// Succeeds if the metastore can serve requests now.
     fn check_ready(&self) -> impl Future<Output = Result<(), MetastoreError>> + Send;
 }

@@ -42,6 +42,8 @@ diesel::table! {
         /// 1 for an Iceberg table, 2 for an Iceberg view, 0 for anything else.
         kind -> Integer,
         location_key -> Nullable<Text>,
+        /// The key of the location as it is spelled, if a symbolic link makes that another.
+        spelled_key -> Nullable<Text>,
         /// A `Table` with only the fields that listings and common filters read.
         summary -> Binary,
         body -> Binary,

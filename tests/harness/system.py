@@ -110,3 +110,8 @@ def children(pid: int) -> list[int]:
 
 if __name__ == "__main__":
     prepare_rust()
+
+
+def strace(log: Path, calls: str, *options: str) -> list[str | Path]:
+    """A prefix for a command, which logs these system calls and may delay them."""
+    return [program("strace"), "--follow-forks", "--seccomp-bpf", f"--output={log}", f"--trace={calls}", *options]

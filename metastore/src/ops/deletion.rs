@@ -7,7 +7,9 @@ use skep_storage::{Location, LocationKey, Storage};
 
 use super::Metastore;
 use crate::error::{Error, Result};
+use crate::store::partition_reads::Parent;
 use crate::store::places::{self, Subject};
+use crate::store::{Db, moves};
 use crate::table_facts::{TableFacts, is_true};
 
 /// What becomes of a dropped object's files.
@@ -37,7 +39,7 @@ impl Disposal {
 /// What else lives at, above or below a place.
 pub(super) struct Neighbours {
     place: LocationKey,
-    /// Tables and partitions.
+    /// Tables, partitions, and both ends of the moves that are under way.
     data: Vec<LocationKey>,
     databases: Vec<LocationKey>,
     /// Whether it is the top of a file system, or holds a warehouse, the trash or the store.
@@ -120,7 +122,8 @@ impl Metastore {
     pub(super) async fn remove_unused_directories(&self, directories: Vec<Location>, subject: &Subject) {
         for directory in directories.iter().rev() {
             let remove = async {
-                if self.is_movable(directory, subject.clone()).await? {
+                let found = self.neighbours(directory, subject).await?;
+                if found.is_no_root() && !found.data.iter().any(|other| found.place.contains(other)) {
                     self.storage.remove_if_empty(directory).await?;
                 }
                 Ok(())
@@ -129,26 +132,58 @@ impl Metastore {
         }
     }
 
-    /// Whether a directory can go without taking anything from others.
+    /// Whether a directory can go elsewhere without taking anything from others.
     pub(super) async fn is_movable(&self, directory: &Location, subject: Subject) -> Result<bool> {
         let found = self.neighbours(directory, &subject).await?;
-        Ok(found.is_no_root() && !found.data.iter().any(|other| found.place.contains(other)))
+        Ok(found.is_no_root() && found.data.is_empty())
+    }
+
+    /// Leaves out the directories that seem to lie in `table`, but that a symbolic link puts outside it.
+    pub(super) async fn without_escapes(&self, table: &Parent, directories: Vec<Location>) -> Vec<Location> {
+        let roots = table.base.as_deref().into_iter().chain(table.table.location().map(|location| location.as_str()));
+        let roots: Vec<Location> = roots.filter_map(|root| Location::parse(root).ok()).collect();
+        let mut inside = Vec::new();
+        for directory in directories {
+            let escapes = async {
+                let is_below =
+                    |root: &&Location| root.key() != directory.key() && root.key().contains(&directory.key());
+                let Some(root) = roots.iter().find(is_below) else { return Ok(false) };
+                // The directory itself may be a link, which is then removed and not followed.
+                let parent = self.storage.identity(&directory.join("..")?).await?;
+                Ok::<_, Error>(!self.storage.identity(root).await?.contains(&parent))
+            };
+            match escapes.await {
+                Ok(false) => inside.push(directory),
+                _ => log_kept(&directory),
+            }
+        }
+        inside
     }
 
     pub(super) async fn neighbours(&self, location: &Location, subject: &Subject) -> Result<Neighbours> {
-        let (place, subject) = (self.storage.identity(location).await?, subject.clone());
+        let (place, spelled, subject) = (self.storage.identity(location).await?, location.key(), subject.clone());
         let is_protected = place.is_root() || self.protected.iter().any(|protected| place.contains(protected));
-        self.store
-            .read(move |db| {
-                let data = places::data_overlapping(db, &place, &subject)?;
-                Ok(Neighbours {
-                    databases: places::databases_within(db, &place)?,
-                    data,
-                    place: place.clone(),
-                    is_protected,
-                })
-            })
-            .await
+        let read = move |db: &mut Db| {
+            let data = [
+                places::data_overlapping(db, &place, &subject)?,
+                places::links_within(db, &place, &spelled, &subject)?,
+            ]
+            .concat();
+            let found = Neighbours {
+                databases: places::databases_within(db, &place)?,
+                data,
+                place: place.clone(),
+                is_protected,
+            };
+            Ok((found, moves::started_by(db, i64::MAX)?))
+        };
+        // In one snapshot, a directory on its way shows either as a move or as its owner's new location.
+        let (mut found, under_way) = self.store.read(move |db| db.snapshot(&read)).await?;
+        for end in under_way.iter().flat_map(|intent| [&intent.source, &intent.destination]) {
+            let end = self.storage.identity(end).await?;
+            found.data.extend((end.contains(&found.place) || found.place.contains(&end)).then_some(end));
+        }
+        Ok(found)
     }
 
     async fn delete(
@@ -171,7 +206,7 @@ impl Metastore {
 }
 
 pub(super) fn log_kept(directory: &Location) {
-    tracing::warn!(location = directory.as_str(), "Keeping a dropped object's files: the place is a root or in use");
+    tracing::warn!(location = directory.as_str(), "Keeping files: the place is a root, in use, or behind a link");
 }
 
 pub(super) fn report(directory: &Location, outcome: Result<()>) {

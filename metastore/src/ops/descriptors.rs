@@ -38,7 +38,7 @@ pub(super) fn complete_partition(partition: &mut Partition, table: &TableName, n
     partition.table_name = Some(table.name().clone());
     partition.create_time.get_or_insert(0);
     partition.last_access_time.get_or_insert(0);
-    partition.write_id = Some(partition.write_id.unwrap_or_default().max(0));
+    partition.write_id.get_or_insert(-1);
     stamp(partition.parameters.get_or_insert_default(), now);
     if let Some(sd) = &mut partition.sd {
         complete_descriptor(sd);

@@ -1,9 +1,11 @@
 //! What a grant is on. Grants are stored under ids, so that they follow renames and go with their object.
 
+use sha2::{Digest, Sha256};
 use skep_idl::hive::{HiveObjectPrivilege, HiveObjectRef, HiveObjectType};
 
 use super::connectors;
 use super::partition_reads::{Selection, Which};
+use super::roles::Principal;
 use crate::error::{Error, Result, required};
 use crate::name::{DatabaseName, fold};
 use crate::store::entries::{self, Entry, GLOBAL, Kind};
@@ -64,10 +66,29 @@ impl Target {
         Ok(target)
     }
 
-    pub(super) fn grants(&self, db: &mut Db) -> Result<Vec<Grant>> {
-        let mut grants = self.grants_of_owner(db)?;
-        grants.retain(|grant| grant.target == *self);
-        Ok(grants)
+    /// The grants on it, to one principal or to all.
+    pub(super) fn grants(&self, db: &mut Db, principal: Option<&Principal>) -> Result<Vec<Grant>> {
+        entries::with_prefix(db, self.owner_id, Kind::Grant, &self.key_prefix(principal))?
+            .into_iter()
+            .map(Grant::from_entry)
+            .collect()
+    }
+
+    /// How the keys of those grants begin, so that they are found without reading a wide table's others. It is stored.
+    pub(super) fn key_prefix(&self, principal: Option<&Principal>) -> String {
+        let digest = |number: i64, text: &[u8]| {
+            let digest = Sha256::new().chain_update(number.to_be_bytes()).chain_update(text).finalize();
+            format!("{:032x}", digest.first_chunk().copied().map_or(0, u128::from_be_bytes))
+        };
+        let HiveObjectRef { object_type, object_name, column_name, .. } = &self.within;
+        let name = object_name.as_deref().or(column_name.as_deref()).unwrap_or_default();
+        let own = digest(
+            self.partition_id.unwrap_or_default(),
+            format!("{} {name}", object_type.map_or(0, |kind| kind.inner())).as_bytes(),
+        );
+        own + &principal
+            .map(|principal| digest(principal.kind.inner().into(), principal.name.as_bytes()))
+            .unwrap_or_default()
     }
 
     /// Those on the same database or table, or on any of its parts.

@@ -9,6 +9,7 @@ use skep_idl::hive::{LockRequest, LockResponse, LockState, LockType, ShowLocksRe
 use tokio::time::Instant;
 
 use super::Metastore;
+use super::lock_conflicts::{Queue, conflict};
 use crate::clock::millis;
 use crate::error::{Error, Result};
 use crate::name::{DEFAULT_CATALOG, MAX_NAME_BYTES, TableName, fold, storable};
@@ -18,6 +19,7 @@ use crate::store::locks::{self, LockRow};
 
 /// A gateway that dies while it holds a lock blocks others for no longer than this.
 const GATEWAY_LEASE: Duration = Duration::from_secs(15);
+const MAX_PARTS: usize = 100_000;
 const LONGEST_POLL: Duration = Duration::from_millis(100);
 
 impl Metastore {
@@ -113,13 +115,13 @@ impl Metastore {
                 && fits(&request.partname, &part.partition_name)
                 && request.txnid.is_none_or(|id| id == part.transaction_id)
         });
-        let blocker = |part: &LockRow| parts.iter().find(|other| part.acquired_at.is_none() && waits_for(part, other));
-        Ok(wanted.map(|part| describe(part, blocker(part))).collect())
+        let queue = Queue::of(&parts);
+        Ok(wanted.map(|part| describe(part, queue.blocker(part).filter(|_| part.acquired_at.is_none()))).collect())
     }
 
     async fn enqueue(&self, mut parts: Vec<LockRow>) -> Result<LockResponse> {
-        if parts.is_empty() {
-            return Err(Error::InvalidArgument("A lock needs at least one component".into()));
+        if !(1..=MAX_PARTS).contains(&parts.len()) {
+            return Err(Error::InvalidArgument(format!("A lock has 1 to {MAX_PARTS} components")));
         }
         parts.iter().try_for_each(check_part)?;
         self.store
@@ -150,15 +152,12 @@ pub(super) fn check_not_held(tx: &mut Tx, table: &TableName, holding: Option<i64
 }
 
 fn must_wait(tx: &mut Tx, parts: &[LockRow]) -> Result<bool> {
-    let scopes: BTreeSet<_> = parts.iter().map(|part| (&part.database_name, &part.table_name)).collect();
-    for (database, table) in scopes {
-        let others = live_near(tx, database, table)?;
-        let mut here = parts.iter().filter(|part| (&part.database_name, &part.table_name) == (database, table));
-        if here.any(|part| others.iter().any(|other| waits_for(part, other))) {
-            return Ok(true);
-        }
+    let mut others = Vec::new();
+    for (database, table) in parts.iter().map(|part| (&part.database_name, &part.table_name)).collect::<BTreeSet<_>>() {
+        others.extend(live_near(tx, database, table)?);
     }
-    Ok(false)
+    let queue = Queue::of(&others);
+    Ok(parts.iter().any(|part| queue.blocker(part).is_some()))
 }
 
 /// Expired locks are deleted as they are passed over, so that a replica with a slower clock cannot revive one.
@@ -175,25 +174,6 @@ fn live_parts(tx: &mut Tx, id: i64) -> Result<Vec<LockRow>> {
     Some(locks::parts(tx.db(), id)?)
         .filter(|parts| parts.iter().any(|part| !part.has_expired(now)))
         .ok_or(Error::NoSuchLock(id))
-}
-
-fn waits_for(part: &LockRow, other: &LockRow) -> bool {
-    other.id < part.id && conflict(part, other)
-}
-
-fn conflict(one: &LockRow, other: &LockRow) -> bool {
-    let meet = |one: &str, other: &str| one.is_empty() || other.is_empty() || one == other;
-    let overlap = (&one.catalog_name, &one.database_name) == (&other.catalog_name, &other.database_name)
-        && meet(&one.table_name, &other.table_name)
-        && meet(&one.partition_name, &other.partition_name);
-    let excludes = |strong: &LockRow, weak: &LockRow| match (LockType::from(strong.mode), LockType::from(weak.mode)) {
-        // Reading a database only keeps it from being dropped.
-        (LockType::EXCLUSIVE, LockType::SHARED_READ) => !weak.table_name.is_empty() || strong.table_name.is_empty(),
-        (LockType::EXCLUSIVE, _) => true,
-        (LockType::EXCL_WRITE, weak) => weak != LockType::SHARED_READ,
-        _ => false,
-    };
-    overlap && (excludes(one, other) || excludes(other, one))
 }
 
 fn exclusive(table: &TableName) -> LockRow {

@@ -14,6 +14,7 @@ mod file_statistics;
 mod functions;
 mod grant_targets;
 mod housekeeping;
+mod lock_conflicts;
 mod locks;
 mod moves;
 mod notifications;
@@ -22,6 +23,7 @@ mod partition_alter;
 mod partition_drop;
 mod partition_marks;
 mod partition_reads;
+mod partition_shape;
 mod privileges;
 mod purge;
 mod roles;
@@ -50,6 +52,8 @@ pub(crate) use self::file_statistics::{DO_NOT_UPDATE, StatisticsHints};
 pub(crate) use self::notifications::{Firing, Happening};
 pub(crate) use self::partition_add::{AddOptions, check_characters, check_copies};
 pub(crate) use self::partition_reads::{Selection, Which};
+pub(crate) use self::partition_shape::Shape;
+pub(crate) use self::privileges::Holder;
 pub(crate) use self::roles::Principal;
 pub(crate) use self::statistics_reads::ColumnChoice;
 pub(crate) use self::table_alter::AlterOptions;
@@ -66,8 +70,10 @@ pub struct Metastore {
     store: Store,
     storage: Storage,
     warehouse: Warehouse,
-    /// The warehouses, the trash and the store's own file, which no deletion may include.
+    /// The warehouses, the trash and the store's own files, which no deletion may include.
     protected: Vec<LocationKey>,
+    /// Those of them in which not even a listed file may be deleted.
+    untouchable: Vec<LocationKey>,
     settings: Settings,
     clock: Clock,
 }
@@ -81,16 +87,21 @@ impl Metastore {
             move || Store::open(&url, &settings, clock)
         });
         let store = opening.await.map_err(|stopped| Error::Internal(stopped.to_string()))??;
-        let file = url.file().map(|file| Location::parse(&file.to_string_lossy())).transpose()?;
-        let mut protected = Vec::new();
-        for location in [&warehouse].into_iter().chain(&settings.external_warehouse).chain(&settings.trash).chain(&file)
-        {
-            protected.push(storage.identity(location).await?);
+        let (mut protected, mut untouchable) = (Vec::new(), Vec::new());
+        for file in url.files() {
+            untouchable.push(storage.identity(&Location::parse(&file)?).await?);
         }
+        if let Some(trash) = &settings.trash {
+            untouchable.push(storage.identity(trash).await?);
+        }
+        for root in [&warehouse].into_iter().chain(&settings.external_warehouse) {
+            protected.push(storage.identity(root).await?);
+        }
+        protected.extend(untouchable.iter().cloned());
         let external =
             settings.external_warehouse.as_ref().map(|external| external.qualified_by(&warehouse)).transpose()?;
         let warehouse = Warehouse { root: warehouse.qualified_by(&warehouse)?, external };
-        let metastore = Self { store, storage, warehouse, protected, settings, clock };
+        let metastore = Self { store, storage, warehouse, protected, untouchable, settings, clock };
         metastore.create_defaults().await?;
         metastore.undo_moves_started_by(i64::MAX).await?;
         Ok(metastore)

@@ -6,9 +6,9 @@ use skep_storage::Location;
 
 use super::Metastore;
 use crate::error::{Error, Result};
-use crate::store::Tx;
 use crate::store::moves::{self, Move};
-use crate::store::places::Subject;
+use crate::store::places::{self, Subject};
+use crate::store::{Db, Tx};
 
 impl Metastore {
     /// Makes `directories`, then awaits `change`. If that fails, those that were missing go again.
@@ -53,17 +53,23 @@ impl Metastore {
             }
             Ok(())
         };
+        let mut tried = 0;
         let outcome = async {
             for intent in &intents {
+                tried += 1;
                 self.storage.move_directory(&intent.source, &intent.destination).await?;
             }
             self.store.write(commit).await
         }
         .await;
         if let Err(error) = &outcome {
-            for intent in intents.iter().rev() {
+            let (tried, untried) = intents.split_at(tried);
+            for intent in tried.iter().rev() {
                 self.undo_move(intent, matches!(error, Error::OutcomeUnknown(_))).await;
             }
+            let untried: Vec<i64> = untried.iter().map(|intent| intent.id).collect();
+            // If this fails too, housekeeping finds them.
+            let _ = self.store.write(move |tx| untried.iter().try_for_each(|id| moves::delete(tx, *id))).await;
         }
         outcome
     }
@@ -111,6 +117,25 @@ impl Metastore {
         self.store.write(record).await
     }
 
+    /// Both ends of a move exist, so a writer has made one of them since. Returns whether to move the directory back.
+    async fn clear_way_back(&self, Move { source, destination, .. }: &Move) -> Result<bool> {
+        let place = self.storage.identity(destination).await?;
+        let is_claimed =
+            move |db: &mut Db| Ok(places::data_overlapping(db, &place, &Subject::Absent)?.contains(&place));
+        if self.store.read(is_claimed).await? {
+            return Ok(false);
+        }
+        for (end, move_back) in [(destination, false), (source, true)] {
+            self.storage.prune_directories(end, Vec::new()).await?;
+            if !self.storage.exists(end).await? {
+                return Ok(move_back);
+            }
+        }
+        Err(Error::Storage(format!(
+            "both it and {destination} hold files. Move them all into the source, and remove the other"
+        )))
+    }
+
     /// Whatever fails here stays recorded, and is tried again later.
     async fn undo_move(&self, intent: &Move, may_have_committed: bool) {
         let Move { id, source, destination } = intent.clone();
@@ -118,7 +143,9 @@ impl Metastore {
             if may_have_committed && !self.store.write(move |tx| moves::abandon(tx, id)).await? {
                 return Ok(());
             }
-            if !self.storage.exists(&source).await? && self.storage.exists(&destination).await? {
+            if self.storage.exists(&destination).await?
+                && (!self.storage.exists(&source).await? || self.clear_way_back(intent).await?)
+            {
                 self.storage.move_directory(&destination, &source).await?;
             }
             self.store.write(move |tx| moves::delete(tx, id)).await

@@ -46,8 +46,12 @@ impl Metastore {
         let (parent, old, directories, disposal) = drop.await?;
         if disposal != Disposal::Keep {
             let subject = Subject::Partitions(parent.stored.id, Arc::default());
-            self.delete_data(&directories, &subject, disposal).await;
-            self.remove_unused_directories(parents_within(&parent, &old), &subject).await;
+            self.delete_data(&self.without_escapes(&parent, directories).await, &subject, disposal).await;
+            self.remove_unused_directories(
+                self.without_escapes(&parent, parents_within(&parent, &old)).await,
+                &subject,
+            )
+            .await;
         }
         Ok(old.into_iter().map(|old| old.partition).collect())
     }

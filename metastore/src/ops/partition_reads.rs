@@ -6,7 +6,7 @@ use skep_access::Caller;
 use skep_idl::FastStr;
 use skep_idl::hive::{FieldSchema, Table};
 
-use super::Metastore;
+use super::{Metastore, Shape};
 use crate::error::{Error, Result};
 use crate::filter::partitions::PartitionFilter;
 use crate::name::{TableName, storable};
@@ -96,6 +96,7 @@ impl Metastore {
         table: &TableName,
         selection: Selection,
         limit: usize,
+        shape: Shape,
     ) -> Result<(Table, EncodedPartitions)> {
         let (most, max_bytes) =
             (self.settings.max_partitions_per_request.unwrap_or(usize::MAX), self.settings.max_reply_size);
@@ -108,8 +109,8 @@ impl Metastore {
                     names.len()
                 )));
             }
-            let encoded = partition_reads::encode(db, &parent, &names, max_bytes)?
-                .ok_or_else(|| super::reply_too_large(max_bytes))?;
+            let encoded =
+                shape.encode(db, &parent, &names, max_bytes)?.ok_or_else(|| super::reply_too_large(max_bytes))?;
             Ok((parent.table, encoded))
         })
         .await

@@ -1,7 +1,5 @@
 //! Grants of privileges. Skep records these for engines, and enforces nothing by them.
 
-use std::collections::BTreeMap;
-
 use skep_access::Caller;
 use skep_idl::FastStr;
 use skep_idl::hive::{
@@ -17,9 +15,14 @@ use crate::name::catalog_or_default;
 use crate::store::entries::{self, GLOBAL, Kind};
 use crate::store::{Db, Tx};
 
+const MAX_GRANTS_A_REQUEST: usize = 10_000;
+const MAX_GRANTS_TO_ONE: usize = 256;
+
 impl Metastore {
     pub(crate) async fn grant_privileges(&self, _caller: &Caller, privileges: Vec<HiveObjectPrivilege>) -> Result<()> {
-        self.store.write(move |tx| privileges.iter().try_for_each(|privilege| grant_as_given(tx, privilege))).await
+        self.store
+            .write(move |tx| few(&privileges)?.iter().try_for_each(|privilege| grant_as_given(tx, privilege)))
+            .await
     }
 
     /// With `only_option`, the privileges stay and lose the right to be passed on.
@@ -29,7 +32,9 @@ impl Metastore {
         privileges: Vec<HiveObjectPrivilege>,
         only_option: bool,
     ) -> Result<()> {
-        self.store.write(move |tx| privileges.iter().try_for_each(|privilege| revoke(tx, privilege, only_option))).await
+        self.store
+            .write(move |tx| few(&privileges)?.iter().try_for_each(|privilege| revoke(tx, privilege, only_option)))
+            .await
     }
 
     /// Replaces the grants that one authorizer has made on an object, or on all columns of a table.
@@ -48,7 +53,7 @@ impl Metastore {
                     entries::delete(tx, target.owner_id, Kind::Grant, &old.key)?;
                 }
             }
-            privileges.iter().try_for_each(|privilege| grant_as_given(tx, privilege))
+            few(&privileges)?.iter().try_for_each(|privilege| grant_as_given(tx, privilege))
         };
         self.store.write(refresh).await
     }
@@ -85,39 +90,67 @@ impl Metastore {
         self.store.read(move |db| db.snapshot(&list)).await
     }
 
-    /// For each object, what a user has on it in person, through each group and through each role.
-    pub(crate) async fn privilege_sets(
+    /// What a user has on an object in person, through each group and through each role.
+    pub(crate) async fn privilege_set(
         &self,
         _caller: &Caller,
-        objects: Vec<HiveObjectRef>,
-        (user, groups): (Option<FastStr>, Vec<FastStr>),
-    ) -> Result<Vec<PrincipalPrivilegeSet>> {
+        object: HiveObjectRef,
+        holder: Holder,
+    ) -> Result<PrincipalPrivilegeSet> {
         let read = move |db: &mut Db| {
-            let user: Vec<_> =
-                user.iter().map(|name| Principal { name: name.clone(), kind: PrincipalType::USER }).collect();
-            let groups: Vec<_> =
-                groups.iter().map(|name| Principal { name: name.clone(), kind: PrincipalType::GROUP }).collect();
-            let roles: Vec<_> =
-                roles::effective(db, [&user[..], &groups].concat())?.iter().map(|name| Principal::role(name)).collect();
-            let set = |object| {
-                let grants = grants_if_exists(db, object)?;
-                let held = |principal: &Principal| {
-                    let own = grants.iter().filter(|grant| is_to(grant, principal));
-                    (principal.name.clone(), own.filter_map(|grant| grant.privilege.grant_info.clone()).collect())
-                };
-                let by_name = |principals: &[Principal]| {
-                    (!principals.is_empty()).then(|| principals.iter().map(held).collect::<BTreeMap<_, _>>())
-                };
-                Ok(PrincipalPrivilegeSet {
-                    user_privileges: by_name(&user),
-                    group_privileges: by_name(&groups),
-                    role_privileges: by_name(&roles),
-                })
-            };
-            objects.iter().map(set).collect()
+            let mut set = holder.principals(db)?.set_of(&grants_if_exists(db, &object)?);
+            if object.object_type == Some(HiveObjectType::GLOBAL) {
+                // Here alone, Hive names only those who have something.
+                for named in [&mut set.user_privileges, &mut set.group_privileges, &mut set.role_privileges] {
+                    named.iter_mut().for_each(|named| named.retain(|_, grants| !grants.is_empty()));
+                }
+                set.user_privileges.take_if(|named| named.is_empty());
+                set.role_privileges.take_if(|named| named.is_empty());
+            }
+            Ok(set)
         };
         self.store.read(move |db| db.snapshot(&read)).await
     }
+}
+
+/// A user and the user's groups.
+#[derive(Clone)]
+pub(crate) struct Holder {
+    pub(crate) user: Option<FastStr>,
+    pub(crate) groups: Vec<FastStr>,
+}
+
+/// A holder as a user, as groups and as roles.
+pub(super) struct Principals([Vec<Principal>; 3]);
+
+impl Holder {
+    pub(super) fn principals(&self, db: &mut Db) -> Result<Principals> {
+        let user: Vec<_> =
+            self.user.iter().map(|name| Principal { name: name.clone(), kind: PrincipalType::USER }).collect();
+        let groups: Vec<_> =
+            self.groups.iter().map(|name| Principal { name: name.clone(), kind: PrincipalType::GROUP }).collect();
+        let roles =
+            roles::effective(db, [&user[..], &groups].concat())?.iter().map(|name| Principal::role(name)).collect();
+        Ok(Principals([user, groups, roles]))
+    }
+}
+
+impl Principals {
+    pub(super) fn set_of(&self, grants: &[Grant]) -> PrincipalPrivilegeSet {
+        let held = |principal: &Principal| {
+            let own = grants.iter().filter(|grant| is_to(grant, principal));
+            (principal.name.clone(), own.filter_map(|grant| grant.privilege.grant_info.clone()).collect())
+        };
+        let by_name =
+            |principals: &Vec<Principal>| (!principals.is_empty()).then(|| principals.iter().map(held).collect());
+        let [user_privileges, group_privileges, role_privileges] = self.0.each_ref().map(by_name);
+        PrincipalPrivilegeSet { user_privileges, group_privileges, role_privileges }
+    }
+}
+
+fn few<T>(grants: &[T]) -> Result<&[T]> {
+    let too_many = || Error::InvalidArgument(format!("A request can have {MAX_GRANTS_A_REQUEST} grants"));
+    Some(grants).filter(|grants| grants.len() <= MAX_GRANTS_A_REQUEST).ok_or_else(too_many)
 }
 
 pub(super) fn grant_on_new_table(tx: &mut Tx, table_id: i64, set: &PrincipalPrivilegeSet) -> Result<()> {
@@ -163,12 +196,14 @@ pub(super) fn revoke_on_connector(tx: &mut Tx, name: &FastStr) -> Result<()> {
 fn grant_as_given(tx: &mut Tx, given: &HiveObjectPrivilege) -> Result<()> {
     let (target, principal, info) = resolve(tx.db(), given)?;
     principal.check(tx.db())?;
-    let held = target.grants(tx.db())?;
+    let held = target.grants(tx.db(), Some(&principal))?;
+    if held.len() + names(info).count() > MAX_GRANTS_TO_ONE {
+        return Err(Error::InvalidArgument(format!("A principal can have {MAX_GRANTS_TO_ONE} grants on one object")));
+    }
     for name in names(info) {
         let same = |grant: &Grant| {
             let same_grantor = grant.privilege.grant_info.as_ref().is_some_and(|held| held.grantor == info.grantor);
-            is_to(grant, &principal)
-                && gives(grant, name)
+            gives(grant, name)
                 && same_grantor
                 && (given.authorizer.is_none() || grant.privilege.authorizer == given.authorizer)
         };
@@ -187,7 +222,7 @@ fn grant_as_given(tx: &mut Tx, given: &HiveObjectPrivilege) -> Result<()> {
 fn revoke(tx: &mut Tx, given: &HiveObjectPrivilege, only_option: bool) -> Result<()> {
     let (target, principal, info) = resolve(tx.db(), given)?;
     for name in names(info) {
-        let held = target.grants(tx.db())?.into_iter().find(|grant| is_to(grant, &principal) && gives(grant, name));
+        let held = target.grants(tx.db(), Some(&principal))?.into_iter().find(|grant| gives(grant, name));
         let mut grant =
             held.ok_or_else(|| Error::InvalidArgument(format!("No grant ({name}) found for {}", principal.name)))?;
         match grant.privilege.grant_info.as_mut().filter(|_| only_option) {
@@ -232,7 +267,8 @@ fn insert(
         grant_info: Some(info),
         authorizer,
     };
-    let grant = Grant { key: super::serial_name(tx), target: target.clone(), privilege };
+    let grant =
+        Grant { key: target.key_prefix(Some(principal)) + &super::serial_name(tx), target: target.clone(), privilege };
     entries::put(tx, Kind::Grant, &grant.to_entry())
 }
 
@@ -243,7 +279,7 @@ fn delete(tx: &mut Tx, grant: &Grant) -> Result<()> {
 fn grants_if_exists(db: &mut Db, object: &HiveObjectRef) -> Result<Vec<Grant>> {
     match Target::of(db, object) {
         Err(error) if error.is_absence() => Ok(Vec::new()),
-        target => target?.grants(db),
+        target => target?.grants(db, None),
     }
 }
 

@@ -1,8 +1,12 @@
-//! Deletes the listed files of a dropped Iceberg table, and goes on after a crash.
+//! Deletes listed files of Iceberg tables. A dropped table's purge goes on after a crash.
+
+use skep_access::Caller;
+use skep_storage::Location;
 
 use super::Metastore;
 use super::deletion::{log_kept, report};
 use crate::error::Result;
+use crate::name::TableName;
 use crate::store::places::Subject;
 use crate::store::purges::{self, Purge};
 
@@ -39,11 +43,27 @@ impl Metastore {
         Ok(())
     }
 
+    /// Deletes files that a live Iceberg table no longer needs, if they lie in `root` and no other table does.
+    pub async fn delete_obsolete_files(
+        &self,
+        caller: &Caller,
+        table: &TableName,
+        root: &Location,
+        files: Vec<Location>,
+    ) -> Result<()> {
+        self.delete_listed(root, files, &Subject::Table(self.table(caller, table).await?.id)).await
+    }
+
     async fn purge(&self, Purge { id, root, files, .. }: Purge) -> Result<()> {
-        match self.neighbours(&root, &Subject::Absent).await?.spared_by_purge() {
-            Some(spared) => self.storage.delete_files(&root, files, spared).await?,
-            None => log_kept(&root),
-        }
+        self.delete_listed(&root, files, &Subject::Absent).await?;
         self.store.write(move |tx| purges::delete(tx, id)).await
+    }
+
+    async fn delete_listed(&self, root: &Location, files: Vec<Location>, subject: &Subject) -> Result<()> {
+        match self.neighbours(root, subject).await?.spared_by_purge() {
+            Some(spared) => self.storage.delete_files(root, files, [spared, self.untouchable.clone()].concat()).await?,
+            None => log_kept(root),
+        }
+        Ok(())
     }
 }

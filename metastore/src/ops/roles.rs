@@ -163,7 +163,7 @@ impl Metastore {
                     grant_time: Some(0),
                     ..RolePrincipalGrant::default()
                 };
-                roles.push((get(db, PUBLIC)?, grant));
+                roles.push((Role { create_time: Some(0), ..get(db, PUBLIC)? }, grant));
             }
             Ok(roles)
         };

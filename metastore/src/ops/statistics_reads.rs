@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use skep_access::Caller;
 use skep_idl::FastStr;
-use skep_idl::hive::{AggrStats, ColumnStatistics, ColumnStatisticsData, ColumnStatisticsDesc, ColumnStatisticsObj};
+use skep_idl::hive::{
+    AggrStats, ColumnStatistics, ColumnStatisticsData, ColumnStatisticsDesc, ColumnStatisticsObj, Table,
+};
 
 use super::Metastore;
 use crate::clock::hive_seconds;
@@ -12,8 +14,10 @@ use crate::column_statistics;
 use crate::error::Result;
 use crate::name::{TableName, storable};
 use crate::partition_name::fold_keys;
+use crate::store::Db;
+use crate::store::partition_reads::{self, Parent};
 use crate::store::statistics::{self, StoredStatistics, WHOLE_TABLE};
-use crate::store::{Db, partition_reads};
+use crate::table_facts::TableFacts;
 
 /// Some columns, as one engine sees them.
 #[derive(Clone)]
@@ -28,6 +32,27 @@ impl ColumnChoice {
             columns: columns.into_iter().map(|column| storable(&column.to_lowercase())).collect(),
             engine: engine_name(engine),
         }
+    }
+
+    pub(super) fn all(table: &Table, engine: Option<&FastStr>) -> Self {
+        Self::new(table.columns().iter().filter_map(|column| column.name.as_ref()), engine)
+    }
+
+    /// By name, for those of `(name, id)` that have any.
+    pub(super) fn of_partitions(
+        &self,
+        db: &mut Db,
+        parent: &Parent,
+        partitions: Vec<(&str, i64)>,
+    ) -> Result<BTreeMap<FastStr, ColumnStatistics>> {
+        let mut found: HashMap<i64, Vec<_>> = HashMap::new();
+        for row in self.load(db, parent.stored.id, &partitions.iter().map(|(_, id)| *id).collect::<Vec<_>>())? {
+            found.entry(row.partition_id).or_default().push(row);
+        }
+        let describe = |(name, id)| {
+            Some((FastStr::new(name), self.describe(&parent.stored.name, Some(name), found.remove(&id)?)?))
+        };
+        Ok(partitions.into_iter().filter_map(describe).collect())
     }
 
     pub(super) fn load(&self, db: &mut Db, table_id: i64, partitions: &[i64]) -> Result<Vec<StoredStatistics>> {
@@ -93,15 +118,23 @@ impl Metastore {
         let names: Vec<String> = partitions.iter().map(|name| fold_keys(name)).collect();
         self.read_partitioned(table, move |db, parent| {
             let ids = partition_reads::ids(db, parent.stored.id, &names)?;
-            let mut found: HashMap<i64, Vec<_>> = HashMap::new();
-            for row in choice.load(db, parent.stored.id, &ids.values().copied().collect::<Vec<_>>())? {
-                found.entry(row.partition_id).or_default().push(row);
-            }
-            let described = ids.into_iter().filter_map(|(name, id)| {
-                let statistics = choice.describe(&parent.stored.name, Some(&name), found.remove(&id)?)?;
-                Some((name.into(), statistics))
-            });
-            Ok(described.collect())
+            choice.of_partitions(db, &parent, ids.iter().map(|(name, id)| (name.as_str(), *id)).collect())
+        })
+        .await
+    }
+
+    /// A table with one engine's statistics of all its columns.
+    pub(crate) async fn table_with_statistics(
+        &self,
+        _caller: &Caller,
+        table: &TableName,
+        engine: Option<FastStr>,
+    ) -> Result<Table> {
+        self.read_partitioned(table, move |db, parent| {
+            let choice = ColumnChoice::all(&parent.table, engine.as_ref());
+            let col_stats =
+                choice.describe(&parent.stored.name, None, choice.load(db, parent.stored.id, &[WHOLE_TABLE])?);
+            Ok(Table { col_stats, ..parent.table })
         })
         .await
     }
@@ -114,7 +147,9 @@ impl Metastore {
         choice: ColumnChoice,
     ) -> Result<AggrStats> {
         let found = self.partition_statistics(caller, table, partitions, choice.clone()).await?;
-        let each: Vec<_> = partitions.iter().map(|name| found.get(fold_keys(name).as_str())).collect();
+        let mut seen = BTreeSet::new();
+        let names = partitions.iter().map(|name| fold_keys(name)).filter(|name| seen.insert(name.clone()));
+        let each: Vec<_> = names.map(|name| found.get(name.as_str())).collect();
         let aggregate = |column: &String| {
             let of_column =
                 each.iter().map(|&statistics| statistics?.stats_obj.iter().find(|value| value.col_name == *column));

@@ -57,6 +57,13 @@ pub(crate) fn of_owner(db: &mut Db, owner: i64, kind: Kind) -> Result<Vec<Entry>
     Ok(query.order(entries::name).select(Entry::as_select()).load(db)?)
 }
 
+/// Those of [`of_owner`] whose name is `prefix` followed by ASCII.
+pub(crate) fn with_prefix(db: &mut Db, owner: i64, kind: Kind, prefix: &str) -> Result<Vec<Entry>> {
+    let query = entries::table.filter(entries::owner_id.eq(owner)).filter(entries::kind.eq(kind as i32));
+    let query = query.filter(entries::name.between(prefix, format!("{prefix}\u{7f}")));
+    Ok(query.order(entries::name).select(Entry::as_select()).load(db)?)
+}
+
 pub(crate) fn related_to(db: &mut Db, related: i64, kind: Kind) -> Result<Vec<Entry>> {
     let query = entries::table.filter(entries::related_id.eq(related)).filter(entries::kind.eq(kind as i32));
     Ok(query.order((entries::owner_id, entries::name)).select(Entry::as_select()).load(db)?)

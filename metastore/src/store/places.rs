@@ -55,7 +55,16 @@ pub(crate) fn data_overlapping(db: &mut Db, place: &LocationKey, subject: &Subje
         partitions::table.select((partitions::table_id, partitions::name, partitions::location_key.assume_not_null()));
     let mut parts = overlapping!(db, query, partitions::location_key, place => (i64, String, String));
 
-    roots.extend(base_roots.iter().cloned());
+    for (table, base) in &base_roots {
+        // A table that has left its base behind uses it only while a partition still lies there.
+        let still_there =
+            partitions::table.filter(partitions::table_id.eq(table)).filter(partitions::location.is_null());
+        if !roots.iter().any(|(other, root)| (other, root) == (table, base))
+            && still_there.select(partitions::id).first::<i64>(db).optional()?.is_some()
+        {
+            roots.push((*table, base.clone()));
+        }
+    }
     match subject {
         Subject::Absent => {}
         Subject::Table(own) => {
@@ -75,6 +84,29 @@ pub(crate) fn data_overlapping(db: &mut Db, place: &LocationKey, subject: &Subje
     }
     let keys = roots.into_iter().map(|(_, key)| key).chain(parts.into_iter().map(|(.., key)| key));
     Ok(keys.map(LocationKey::from_stored).collect())
+}
+
+/// The paths below `place` through which tables are reached that really lie elsewhere. `spelled` leads to `place` too.
+pub(crate) fn links_within(
+    db: &mut Db,
+    place: &LocationKey,
+    spelled: &LocationKey,
+    subject: &Subject,
+) -> Result<Vec<LocationKey>> {
+    let own = if let Subject::Table(own) | Subject::Partitions(own, _) = subject { *own } else { 0 };
+    let mut links = Vec::new();
+    for root in HashSet::from([place, spelled]) {
+        let within = tables::spelled_key.gt(root.as_str()).and(tables::spelled_key.lt(root.upper_bound()));
+        let keys: Vec<String> = tables::table
+            .filter(within)
+            .filter(tables::id.ne(own))
+            .select(tables::spelled_key.assume_not_null())
+            .load(db)?;
+        links.extend(
+            keys.iter().filter_map(|key| Some(place.join(key.strip_prefix(root.as_str())?.trim_end_matches('/')))),
+        );
+    }
+    Ok(links)
 }
 
 /// The partitions that lie by default at, below or above `path`, which is relative to their base and ends in a slash.

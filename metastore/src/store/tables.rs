@@ -10,7 +10,7 @@ use skep_idl::{FastStr, Wire};
 use skep_schema::catalog_databases;
 use skep_schema::catalog_tables::dsl as column;
 use skep_schema::catalog_tables::table as tables;
-use skep_storage::LocationKey;
+use skep_storage::{Location, LocationKey};
 
 use super::connection::BATCH;
 use super::databases::is_named;
@@ -235,7 +235,9 @@ fn put_as(
         new_body: Some(body.to_vec()),
         ..Event::new(if old.is_some() { "ALTER_TABLE" } else { "CREATE_TABLE" }, caller, name.database(), id)
     }));
+    let spelled = table.location().and_then(|location| Location::parse(location).ok()).map(|location| location.key());
     let values = (
+        column::spelled_key.eq(spelled.as_ref().filter(|key| Some(*key) != place.as_ref()).map(LocationKey::as_str)),
         column::database_id.eq(database_id),
         column::name.eq(name.name().as_str()),
         column::version.eq(version),

@@ -17,10 +17,11 @@ impl DatabaseUrl {
         Self(Backend::Sqlite(file))
     }
 
-    /// The file of a SQLite store.
-    pub(crate) fn file(&self) -> Option<PathBuf> {
-        let Backend::Sqlite(file) = &self.0 else { return None };
-        std::path::absolute(file).ok()
+    /// The absolute paths of a SQLite store's files.
+    pub(crate) fn files(&self) -> Vec<String> {
+        let Backend::Sqlite(file) = &self.0 else { return Vec::new() };
+        let with_suffixes = |file: PathBuf| ["", "-wal", "-shm"].map(|suffix| format!("{}{suffix}", file.display()));
+        std::path::absolute(file).into_iter().flat_map(with_suffixes).collect()
     }
 
     /// Removes every password of this URL from `message`. libpq quotes the parts of a URL that it cannot parse.

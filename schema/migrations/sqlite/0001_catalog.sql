@@ -26,11 +26,13 @@ CREATE TABLE catalog_tables (
     version BIGINT NOT NULL,
     kind INTEGER NOT NULL,
     location_key TEXT,
+    spelled_key TEXT,
     summary BLOB NOT NULL,
     body BLOB NOT NULL,
     UNIQUE (database_id, name)
 );
 CREATE INDEX tables_by_location ON catalog_tables (location_key);
+CREATE INDEX tables_by_spelling ON catalog_tables (spelled_key) WHERE spelled_key IS NOT NULL;
 
 -- The default location of a table's partitions. It changes only when Skep itself moves the directory.
 CREATE TABLE partition_bases (

@@ -3,31 +3,17 @@
 use skep_idl::calls::*;
 use skep_idl::hive::{
     GetPartitionResponse, GetPartitionsByNamesResult, GetPartitionsFilterSpec, GetPartitionsPsWithAuthResponse,
-    GetPartitionsResponse, HiveObjectRef, HiveObjectType, Partition, PartitionFilterMode, PartitionSpec,
-    PartitionsResponse, Table,
+    GetPartitionsResponse, Partition, PartitionFilterMode, PartitionSpec, PartitionsResponse,
 };
 use skep_idl::{FastStr, Wire};
 
 use super::{limit, partition_specs, request, table, table_in};
 use crate::error::{Error, Result, required};
 use crate::name::TableName;
-use crate::ops::{ColumnChoice, Selection, Which};
-use crate::partition_name;
+use crate::ops::{Holder, Selection, Shape, Which};
 use crate::projection::{ParameterChoice, Projection};
-use crate::table_facts::{TableFacts, is_true};
 use crate::thrift::dispatch::{Context, Routes};
 use crate::thrift::message::Encoded;
-
-/// What a client wants left out or added. With none of it, the stored bytes are the answer.
-#[derive(Default)]
-struct Shape {
-    without_columns: bool,
-    parameters: Option<ParameterChoice>,
-    /// The user and groups whose privileges to add, where the table keeps them by partition.
-    holder: Option<(FastStr, Vec<FastStr>)>,
-    /// The engine whose column statistics to add.
-    statistics: Option<FastStr>,
-}
 
 macro_rules! shape_of {
     ($request:expr) => {
@@ -40,7 +26,7 @@ macro_rules! shape_of {
 }
 
 fn with_privileges(user: Option<FastStr>, groups: Option<Vec<FastStr>>) -> Shape {
-    Shape { holder: user.map(|user| (user, groups.unwrap_or_default())), ..Shape::default() }
+    Shape { holder: user.is_some().then(|| Holder { user, groups: groups.unwrap_or_default() }), ..Shape::default() }
 }
 
 pub(super) fn add(routes: &mut Routes) {
@@ -151,7 +137,7 @@ fn add_single(routes: &mut Routes) {
     routes.add(|cx, call: GetPartitionReq| async move {
         let req = request(call.req)?;
         let table = table_in(&req.cat_name, &req.db_name, &req.tbl_name)?;
-        Ok(GetPartitionResponse { partition: one(&cx, table, Which::Values(req.part_vals), Shape::default()).await? })
+        Ok(one(&cx, table, Which::Values(req.part_vals), Shape::default()).await?.wrapped::<GetPartitionResponse>())
     });
 }
 
@@ -170,12 +156,17 @@ fn add_specs(routes: &mut Routes) {
         let parameters = ParameterChoice::new(&wanted.include_param_key_pattern, &wanted.exclude_param_key_pattern)?;
         let (name, selection) =
             (table_in(&req.cat_name, database, name)?, by_spec(req.filter_spec.unwrap_or_default())?);
-        let (table, mut partitions) =
-            decoded(&cx, name, selection, usize::MAX, Shape { parameters, ..Shape::default() }).await?;
-        if let Some(projection) = Projection::of_partitions(wanted.field_list)? {
-            partitions = partitions.into_iter().map(|partition| projection.partition(partition)).collect();
-        }
-        Ok(GetPartitionsResponse { partition_spec: Some(partition_specs::group(&table, partitions)) })
+        let (projection, shape) =
+            (Projection::of_partitions(wanted.field_list)?, Shape { parameters, ..Shape::default() });
+        let (table, found) = cx.metastore.partitions(&cx.caller, &name, selection, usize::MAX, shape).await?;
+        let project = move |partition| match &projection {
+            Some(projection) => projection.partition(partition),
+            None => partition,
+        };
+        let specs = off_the_workers(move || {
+            partition_specs::group(&table, found.decode().map(|partition| partition.map(&project)))
+        });
+        Ok(specs.await?.wrapped::<GetPartitionsResponse>())
     });
 }
 
@@ -207,84 +198,29 @@ async fn fetch(
     limit: usize,
     shape: Shape,
 ) -> Result<Encoded<Vec<Partition>>> {
-    let (table, found) = cx.metastore.partitions(&cx.caller, &name, selection, limit).await?;
-    let count = found.count;
-    if shape.statistics.is_some() || shape.holder.is_some() && keeps_privileges(&table) {
-        let partitions = enrich(cx, &name, &table, found.decode().collect::<Result<_>>()?, &shape).await?;
-        return Ok(Encoded::new(partitions.to_bytes()));
-    }
-    if !shape.without_columns && shape.parameters.is_none() {
-        return Ok(Encoded::list_in_pieces(count, found.pieces));
-    }
-    let trim_all =
-        move || found.decode().map(|partition| Ok(trim(partition?, &shape).to_bytes())).collect::<Result<_>>();
-    Ok(Encoded::list(
-        tokio::task::spawn_blocking(trim_all).await.map_err(|stopped| Error::Internal(stopped.to_string()))??,
-    ))
+    let (_, found) = cx.metastore.partitions(&cx.caller, &name, selection, limit, shape).await?;
+    Ok(Encoded::list_in_pieces(found.count, found.pieces))
 }
 
-async fn decoded(
+async fn one(cx: &Context, name: TableName, which: Which, shape: Shape) -> Result<Encoded<Partition>> {
+    let (_, mut found) = cx.metastore.partitions(&cx.caller, &name, Selection::One(which), 1, shape).await?;
+    required(found.pieces.pop(), "The partition").map(Encoded::new)
+}
+
+async fn specs(
     cx: &Context,
     name: TableName,
     selection: Selection,
     limit: usize,
-    shape: Shape,
-) -> Result<(Table, Vec<Partition>)> {
-    let (table, found) = cx.metastore.partitions(&cx.caller, &name, selection, limit).await?;
-    let partitions = enrich(cx, &name, &table, found.decode().collect::<Result<_>>()?, &shape).await?;
-    Ok((table, partitions))
+) -> Result<Encoded<Vec<PartitionSpec>>> {
+    let (table, found) = cx.metastore.partitions(&cx.caller, &name, selection, limit, Shape::default()).await?;
+    off_the_workers(move || partition_specs::pack(&table, found.decode())).await
 }
 
-async fn one(cx: &Context, name: TableName, which: Which, shape: Shape) -> Result<Partition> {
-    required(decoded(cx, name, Selection::One(which), 1, shape).await?.1.pop(), "The partition")
-}
-
-async fn specs(cx: &Context, name: TableName, selection: Selection, limit: usize) -> Result<Vec<PartitionSpec>> {
-    let (table, partitions) = decoded(cx, name, selection, limit, Shape::default()).await?;
-    Ok(partition_specs::pack(&table, partitions))
-}
-
-async fn enrich(
-    cx: &Context,
-    name: &TableName,
-    table: &Table,
-    mut partitions: Vec<Partition>,
-    shape: &Shape,
-) -> Result<Vec<Partition>> {
-    if let Some(engine) = &shape.statistics {
-        let name_of =
-            |partition: &Partition| partition_name::make(table.keys(), partition.values.as_deref().unwrap_or_default());
-        let names = super::texts(partitions.iter().map(name_of).collect::<Result<_>>()?);
-        let choice = ColumnChoice::new(table.columns().iter().filter_map(|column| column.name.as_ref()), Some(engine));
-        let mut found = cx.metastore.partition_statistics(&cx.caller, name, &names, choice).await?;
-        partitions.iter_mut().zip(&names).for_each(|(partition, name)| partition.col_stats = found.remove(name));
-    }
-    if let Some((user, groups)) = shape.holder.clone().filter(|_| keeps_privileges(table)) {
-        let reference = |partition: &Partition| HiveObjectRef {
-            object_type: Some(HiveObjectType::PARTITION),
-            cat_name: table.cat_name.clone(),
-            db_name: table.db_name.clone(),
-            object_name: table.table_name.clone(),
-            part_values: partition.values.clone(),
-            column_name: None,
-        };
-        let sets = cx
-            .metastore
-            .privilege_sets(&cx.caller, partitions.iter().map(reference).collect(), (Some(user), groups))
-            .await?;
-        partitions.iter_mut().zip(sets).for_each(|(partition, set)| partition.privileges = Some(set));
-    }
-    Ok(partitions.into_iter().map(|partition| trim(partition, shape)).collect())
-}
-
-fn trim(mut partition: Partition, shape: &Shape) -> Partition {
-    if let Some(sd) = partition.sd.as_mut().filter(|_| shape.without_columns) {
-        sd.cols = Some(Vec::new());
-    }
-    shape.parameters.iter().for_each(|choice| choice.apply(&mut partition));
-    partition
-}
-
-fn keeps_privileges(table: &Table) -> bool {
-    is_true(table.parameter("PARTITION_LEVEL_PRIVILEGE"))
+/// A long list takes seconds to decode and to encode again.
+async fn off_the_workers(
+    build: impl FnOnce() -> Result<Vec<PartitionSpec>> + Send + 'static,
+) -> Result<Encoded<Vec<PartitionSpec>>> {
+    let building = tokio::task::spawn_blocking(|| Ok(Encoded::new(build()?.to_bytes())));
+    building.await.unwrap_or_else(|stopped| Err(Error::Internal(stopped.to_string())))
 }

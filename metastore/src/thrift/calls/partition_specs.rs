@@ -1,10 +1,12 @@
 //! `PartitionSpec`: a list of partitions in which those that are stored alike may share one descriptor.
 
-use skep_idl::FastStr;
+use std::collections::BTreeMap;
+
 use skep_idl::hive::{
     Partition, PartitionListComposingSpec, PartitionSpec, PartitionSpecWithSharedSd, PartitionWithoutSd,
     StorageDescriptor, Table,
 };
+use skep_idl::{FastStr, Wire};
 
 use crate::error::{Error, Result, required};
 use crate::ops::check_copies;
@@ -38,17 +40,21 @@ pub(super) fn unpack(spec: PartitionSpec) -> Result<Vec<Partition>> {
 }
 
 /// One plain list, unless the table asks for sharing.
-pub(super) fn pack(table: &Table, partitions: Vec<Partition>) -> Vec<PartitionSpec> {
+pub(super) fn pack(table: &Table, partitions: impl Iterator<Item = Result<Partition>>) -> Result<Vec<PartitionSpec>> {
     match crate::table_facts::is_true(table.parameter("hive.hcatalog.partition.spec.grouping.enabled")) {
         true => group(table, partitions),
-        false => vec![PartitionSpec { root_path: table.location().cloned(), ..listed(table, partitions) }],
+        false => Ok(vec![PartitionSpec {
+            root_path: table.location().cloned(),
+            ..listed(table, partitions.collect::<Result<_>>()?)
+        }]),
     }
 }
 
 /// One spec for each descriptor that partitions inside the table have, and a plain list of those outside it.
-pub(super) fn group(table: &Table, partitions: Vec<Partition>) -> Vec<PartitionSpec> {
-    let (mut groups, mut outside): (Vec<(StorageDescriptor, Vec<PartitionWithoutSd>)>, _) = (Vec::new(), Vec::new());
+pub(super) fn group(table: &Table, partitions: impl Iterator<Item = Result<Partition>>) -> Result<Vec<PartitionSpec>> {
+    let (mut groups, mut outside) = (BTreeMap::new(), Vec::new());
     for partition in partitions {
+        let partition = partition?;
         let mut sd = partition.sd.clone().unwrap_or_default();
         let mut relative_path = None;
         if let Some(location) = sd.location.take() {
@@ -63,17 +69,14 @@ pub(super) fn group(table: &Table, partitions: Vec<Partition>) -> Vec<PartitionS
         let (create_time, last_access_time) = (create_time.or(Some(0)), last_access_time.or(Some(0)));
         let member =
             PartitionWithoutSd { values, create_time, last_access_time, relative_path, parameters, privileges: None };
-        match groups.iter_mut().rev().find(|(shared, _)| *shared == sd) {
-            Some((_, members)) => members.push(member),
-            None => groups.push((sd, vec![member])),
-        }
+        groups.entry(sd.to_bytes()).or_insert_with(|| (sd, Vec::new())).1.push(member);
     }
-    let shared = groups.into_iter().map(|(sd, members)| PartitionSpec {
+    let shared = groups.into_values().map(|(sd, members)| PartitionSpec {
         root_path: sd.location.clone(),
         shared_sd_partition_spec: Some(PartitionSpecWithSharedSd { partitions: Some(members), sd: Some(sd) }),
         ..of_table(table)
     });
-    shared.chain((!outside.is_empty()).then(|| listed(table, outside))).collect()
+    Ok(shared.chain((!outside.is_empty()).then(|| listed(table, outside))).collect())
 }
 
 fn listed(table: &Table, partitions: Vec<Partition>) -> PartitionSpec {

@@ -136,7 +136,7 @@ fn add_alters(routes: &mut Routes) {
         exchange(cx, ExchangePartitions { partition_specs, source_db, source_table_name, dest_db, dest_table_name })
             .await?;
         // Several may have moved, so Hive answers with an empty one.
-        Ok(Partition { write_id: None, ..Partition::default() })
+        Ok(Partition { create_time: Some(0), last_access_time: Some(0), write_id: None, ..Partition::default() })
     });
 }
 

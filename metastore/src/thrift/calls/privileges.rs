@@ -8,7 +8,7 @@ use skep_idl::hive::{
 
 use super::{request, texts};
 use crate::error::{Error, Result, required};
-use crate::ops::Principal;
+use crate::ops::{Holder, Principal};
 use crate::thrift::dispatch::Routes;
 
 pub(super) fn add(routes: &mut Routes) {
@@ -38,9 +38,8 @@ pub(super) fn add(routes: &mut Routes) {
         cx.metastore.privileges(&cx.caller, principal, required(call.hive_object, "The object")?).await
     });
     routes.add(|cx, call: GetPrivilegeSet| async move {
-        let (object, holder) =
-            (required(call.hive_object, "The object")?, (call.user_name, call.group_names.unwrap_or_default()));
-        Ok(cx.metastore.privilege_sets(&cx.caller, vec![object], holder).await?.pop())
+        let holder = Holder { user: call.user_name, groups: call.group_names.unwrap_or_default() };
+        cx.metastore.privilege_set(&cx.caller, required(call.hive_object, "The object")?, holder).await
     });
 }
 

@@ -111,7 +111,10 @@ fn one_column(name: Option<FastStr>) -> Result<ColumnChoice> {
 async fn set_one(cx: Context, statistics: Option<ColumnStatistics>, of_table: bool) -> Result<bool> {
     let mut statistics = required(statistics, "The statistics")?;
     statistics.stats_desc.is_tbl_level = of_table;
-    cx.metastore.set_statistics(&cx.caller, vec![statistics], false).await.map(|()| true)
+    match cx.metastore.set_statistics(&cx.caller, vec![statistics], false).await {
+        Err(missing @ Error::NoSuchTable(_)) if !of_table => Err(Error::InvalidObject(missing.to_string())),
+        outcome => outcome.map(|()| true),
+    }
 }
 
 async fn set_requested(

@@ -8,11 +8,9 @@ use skep_idl::{FastStr, Wire};
 use super::{database, database_in, limit, none_without_database, request, split_catalog, table, table_in};
 use crate::error::{Error, Result};
 use crate::name::{DatabaseName, TableName, catalog_or_default};
-use crate::ops::ColumnChoice;
 use crate::pattern::Pattern;
 use crate::projection::Projection;
 use crate::store::decode;
-use crate::table_facts::TableFacts;
 use crate::thrift::dispatch::{Context, Routes};
 use crate::thrift::message::Encoded;
 
@@ -84,15 +82,10 @@ fn add_fields(routes: &mut Routes) {
 
 async fn get(cx: &Context, request: GetTableRequest) -> Result<Encoded<Table>> {
     let name = table_in(&request.cat_name, &request.db_name, &request.tbl_name)?;
-    let stored = cx.metastore.table(&cx.caller, &name).await?;
-    if request.get_column_stats != Some(true) {
-        return Ok(Encoded::new(stored.body.clone()));
-    }
-    let mut table = stored.decode()?;
-    let choice =
-        ColumnChoice::new(table.columns().iter().filter_map(|column| column.name.as_ref()), request.engine.as_ref());
-    table.col_stats = cx.metastore.table_statistics(&cx.caller, &name, choice).await?;
-    Ok(Encoded::new(table.to_bytes()))
+    Ok(Encoded::new(match request.get_column_stats {
+        Some(true) => cx.metastore.table_with_statistics(&cx.caller, &name, request.engine).await?.to_bytes(),
+        _ => cx.metastore.table(&cx.caller, &name).await?.body.clone(),
+    }))
 }
 
 async fn get_many(

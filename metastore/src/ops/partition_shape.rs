@@ -1,0 +1,73 @@
+//! What a client wants left out of partitions, or added to them.
+
+use bytes::BytesMut;
+use skep_idl::hive::HiveObjectType;
+use skep_idl::{FastStr, Wire};
+
+use super::grant_targets::Target;
+use super::{ColumnChoice, Holder};
+use crate::error::Result;
+use crate::projection::ParameterChoice;
+use crate::store::Db;
+use crate::store::partition_reads::{self, EncodedPartitions, Parent, StoredPartition};
+use crate::table_facts::{TableFacts, is_true};
+
+const DECODED_AT_ONCE: usize = 1000;
+
+/// By default, nothing: the stored bytes are then the answer.
+#[derive(Default)]
+pub(crate) struct Shape {
+    pub(crate) without_columns: bool,
+    pub(crate) parameters: Option<ParameterChoice>,
+    /// Whose privileges to add, where the table keeps them by partition.
+    pub(crate) holder: Option<Holder>,
+    /// The engine whose column statistics to add.
+    pub(crate) statistics: Option<FastStr>,
+}
+
+impl Shape {
+    /// Gives `None` as soon as the partitions exceed `max_bytes`.
+    pub(super) fn encode(
+        &self,
+        db: &mut Db,
+        parent: &Parent,
+        names: &[String],
+        max_bytes: usize,
+    ) -> Result<Option<EncodedPartitions>> {
+        let holder = self.holder.as_ref().filter(|_| is_true(parent.table.parameter("PARTITION_LEVEL_PRIVILEGE")));
+        if !self.without_columns && self.parameters.is_none() && holder.is_none() && self.statistics.is_none() {
+            return partition_reads::encode(db, parent, names, max_bytes);
+        }
+        let principals = holder.map(|holder| holder.principals(db)).transpose()?;
+        let (mut encoded, mut size) = (EncodedPartitions::default(), 0);
+        for names in names.chunks(DECODED_AT_ONCE) {
+            let batch = partition_reads::load(db, parent, names)?;
+            let mut statistics = Default::default();
+            if let Some(engine) = &self.statistics {
+                let ids = batch.iter().map(|stored| (stored.name.as_str(), stored.id)).collect();
+                statistics = ColumnChoice::all(&parent.table, Some(engine)).of_partitions(db, parent, ids)?;
+            }
+            let mut piece = BytesMut::new();
+            for StoredPartition { id, name, mut partition, .. } in batch {
+                partition.col_stats = statistics.remove(name.as_str());
+                if let Some(principals) = &principals {
+                    let target =
+                        Target { partition_id: Some(id), ..Target::whole(HiveObjectType::PARTITION, parent.stored.id) };
+                    partition.privileges = Some(principals.set_of(&target.grants(db, None)?));
+                }
+                if let Some(sd) = partition.sd.as_mut().filter(|_| self.without_columns) {
+                    sd.cols = Some(Vec::new());
+                }
+                self.parameters.iter().for_each(|choice| choice.apply(&mut partition));
+                partition.write(&mut piece);
+                encoded.count += 1;
+            }
+            size += piece.len();
+            if size > max_bytes {
+                return Ok(None);
+            }
+            encoded.pieces.push(piece.freeze());
+        }
+        Ok(Some(encoded))
+    }
+}
