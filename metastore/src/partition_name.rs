@@ -42,14 +42,16 @@ pub(crate) fn pairs(name: &str) -> impl Iterator<Item = (FastStr, FastStr)> {
 
 /// The values that a client's name gives for `keys`, in their order.
 pub(crate) fn values(keys: &[FieldSchema], name: &str) -> Result<Vec<FastStr>> {
-    if name.is_empty() {
-        return Err(Error::InvalidArgument("Partition name is invalid. It is empty".into()));
-    }
+    check_not_empty(name)?;
     let value = |key: &FieldSchema| {
         let found = pairs(name).filter(|(given, _)| given == key_name(key)).last().map(|(_, value)| value);
         found.ok_or_else(|| Error::InvalidPartition(format!("incomplete partition name - missing {}", key_name(key))))
     };
     keys.iter().map(value).collect()
+}
+
+pub(crate) fn check_not_empty(name: &str) -> Result<()> {
+    if name.is_empty() { Err(Error::InvalidArgument("Partition name is invalid. It is empty".into())) } else { Ok(()) }
 }
 
 /// Lowers the keys in a name, and leaves its values.

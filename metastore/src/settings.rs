@@ -19,6 +19,7 @@ pub struct Settings {
     pub external_warehouse: Option<Location>,
     pub trash: Option<Location>,
     pub translate_managed_tables: bool,
+    pub return_sketches: bool,
 }
 
 impl Default for Settings {
@@ -35,6 +36,7 @@ impl Default for Settings {
             external_warehouse: None,
             trash: None,
             translate_managed_tables: false,
+            return_sketches: false,
         }
     }
 }

@@ -56,6 +56,7 @@ impl Config {
         sources.set("thrift.max_reply_size", &mut metastore.max_reply_size, values::message_size)?;
         sources.set("hive.max_partitions_per_request", &mut metastore.max_partitions_per_request, values::limit)?;
         sources.set("hive.external_warehouse", &mut metastore.external_warehouse, values::optional_location)?;
+        sources.set("hive.return_sketches", &mut metastore.return_sketches, values::switch)?;
         sources.set("hive.trash", &mut metastore.trash, values::optional_location)?;
         sources.set("hive.translate_managed_tables", &mut metastore.translate_managed_tables, values::switch)?;
 

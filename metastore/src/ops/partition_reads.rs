@@ -98,8 +98,7 @@ impl Metastore {
         limit: usize,
         shape: Shape,
     ) -> Result<(Table, EncodedPartitions)> {
-        let (most, max_bytes) =
-            (self.settings.max_partitions_per_request.unwrap_or(usize::MAX), self.settings.max_reply_size);
+        let (settings, most) = (self.settings.clone(), self.settings.max_partitions_per_request.unwrap_or(usize::MAX));
         self.read_partitioned(table, move |db, parent| {
             let (names, table) = (selection.names(db, &parent, limit)?, parent.stored.name.name());
             if names.len() > most {
@@ -109,8 +108,9 @@ impl Metastore {
                     names.len()
                 )));
             }
-            let encoded =
-                shape.encode(db, &parent, &names, max_bytes)?.ok_or_else(|| super::reply_too_large(max_bytes))?;
+            let encoded = shape
+                .encode(db, &parent, &names, &settings)?
+                .ok_or_else(|| super::reply_too_large(settings.max_reply_size))?;
             Ok((parent.table, encoded))
         })
         .await

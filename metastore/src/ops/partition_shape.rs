@@ -6,6 +6,7 @@ use skep_idl::{FastStr, Wire};
 
 use super::grant_targets::Target;
 use super::{ColumnChoice, Holder};
+use crate::Settings;
 use crate::error::Result;
 use crate::projection::ParameterChoice;
 use crate::store::Db;
@@ -26,14 +27,15 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Gives `None` as soon as the partitions exceed `max_bytes`.
+    /// Gives `None` as soon as the partitions exceed the largest reply.
     pub(super) fn encode(
         &self,
         db: &mut Db,
         parent: &Parent,
         names: &[String],
-        max_bytes: usize,
+        settings: &Settings,
     ) -> Result<Option<EncodedPartitions>> {
+        let max_bytes = settings.max_reply_size;
         let holder = self.holder.as_ref().filter(|_| is_true(parent.table.parameter("PARTITION_LEVEL_PRIVILEGE")));
         if !self.without_columns && self.parameters.is_none() && holder.is_none() && self.statistics.is_none() {
             return partition_reads::encode(db, parent, names, max_bytes);
@@ -45,7 +47,9 @@ impl Shape {
             let mut statistics = Default::default();
             if let Some(engine) = &self.statistics {
                 let ids = batch.iter().map(|stored| (stored.name.as_str(), stored.id)).collect();
-                statistics = ColumnChoice::all(&parent.table, Some(engine)).of_partitions(db, parent, ids)?;
+                statistics = ColumnChoice::all(&parent.table, Some(engine))
+                    .with_sketches(settings.return_sketches)
+                    .of_partitions(db, parent, ids)?;
             }
             let mut piece = BytesMut::new();
             for StoredPartition { id, name, mut partition, .. } in batch {

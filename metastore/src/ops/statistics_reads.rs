@@ -13,7 +13,7 @@ use crate::clock::hive_seconds;
 use crate::column_statistics;
 use crate::error::Result;
 use crate::name::{TableName, storable};
-use crate::partition_name::fold_keys;
+use crate::partition_name::{self, fold_keys};
 use crate::store::Db;
 use crate::store::partition_reads::{self, Parent};
 use crate::store::statistics::{self, StoredStatistics, WHOLE_TABLE};
@@ -24,6 +24,7 @@ use crate::table_facts::TableFacts;
 pub(crate) struct ColumnChoice {
     columns: BTreeSet<String>,
     engine: String,
+    sketches: bool,
 }
 
 impl ColumnChoice {
@@ -31,7 +32,12 @@ impl ColumnChoice {
         Self {
             columns: columns.into_iter().map(|column| storable(&column.to_lowercase())).collect(),
             engine: engine_name(engine),
+            sketches: false,
         }
+    }
+
+    pub(super) fn with_sketches(self, sketches: bool) -> Self {
+        Self { sketches, ..self }
     }
 
     pub(super) fn all(table: &Table, engine: Option<&FastStr>) -> Self {
@@ -79,7 +85,8 @@ impl ColumnChoice {
             part_name: partition.map(FastStr::new),
             last_analyzed: Some(hive_seconds(found.iter().map(|row| row.analyzed_at).min()?).into()),
         };
-        let stats_obj = found.into_iter().map(|row| without_sketches(row.value)).collect();
+        let stats_obj =
+            found.into_iter().map(|row| if self.sketches { row.value } else { without_sketches(row.value) }).collect();
         Some(ColumnStatistics {
             stats_desc,
             stats_obj,
@@ -101,6 +108,7 @@ impl Metastore {
         table: &TableName,
         choice: ColumnChoice,
     ) -> Result<Option<ColumnStatistics>> {
+        let choice = choice.with_sketches(self.settings.return_sketches);
         self.read_partitioned(table, move |db, parent| {
             Ok(choice.describe(&parent.stored.name, None, choice.load(db, parent.stored.id, &[WHOLE_TABLE])?))
         })
@@ -115,7 +123,9 @@ impl Metastore {
         partitions: &[FastStr],
         choice: ColumnChoice,
     ) -> Result<BTreeMap<FastStr, ColumnStatistics>> {
+        partitions.iter().try_for_each(|name| partition_name::check_not_empty(name))?;
         let names: Vec<String> = partitions.iter().map(|name| fold_keys(name)).collect();
+        let choice = choice.with_sketches(self.settings.return_sketches);
         self.read_partitioned(table, move |db, parent| {
             let ids = partition_reads::ids(db, parent.stored.id, &names)?;
             choice.of_partitions(db, &parent, ids.iter().map(|(name, id)| (name.as_str(), *id)).collect())
@@ -130,8 +140,9 @@ impl Metastore {
         table: &TableName,
         engine: Option<FastStr>,
     ) -> Result<Table> {
+        let sketches = self.settings.return_sketches;
         self.read_partitioned(table, move |db, parent| {
-            let choice = ColumnChoice::all(&parent.table, engine.as_ref());
+            let choice = ColumnChoice::all(&parent.table, engine.as_ref()).with_sketches(sketches);
             let col_stats =
                 choice.describe(&parent.stored.name, None, choice.load(db, parent.stored.id, &[WHOLE_TABLE])?);
             Ok(Table { col_stats, ..parent.table })
@@ -164,7 +175,7 @@ impl Metastore {
     }
 }
 
-/// Sketches are kept for merging. Hive does not hand them out either, and they are far larger than the rest.
+/// Sketches are kept for merging. They are far larger than the rest, and few clients read them.
 fn without_sketches(mut value: ColumnStatisticsObj) -> ColumnStatisticsObj {
     match &mut value.stats_data {
         ColumnStatisticsData::BooleanStats(data) => data.bit_vectors = None,

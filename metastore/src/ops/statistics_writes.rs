@@ -111,8 +111,9 @@ pub(super) fn set_for_table(
     };
     let details = json!({"parameters": text_map(table.parameters.as_ref())});
     tables::amend(tx, caller, &parent.stored, table, |event| {
-        let about = Event::within("UPDATE_TBL_COL_STAT_EVENT", caller, &parent.stored).with_details(&details);
-        Event { object_id: event.object_id, new_body: Some(stored.to_bytes().into()), ..about }
+        let about = Event::about("UPDATE_TBL_COL_STAT_EVENT", caller, &parent.stored).with_details(&details);
+        let (table_body, new_body) = (event.new_body.unwrap_or_default().into(), Some(stored.to_bytes().into()));
+        Event { object_id: event.object_id, table_body, new_body, ..about }
     })
 }
 

@@ -80,6 +80,10 @@ impl<'a> Tx<'a> {
         self.changed = true;
         self.counters.last_event += 1;
         event.id = self.counters.last_event;
+        if !event.table_body.is_empty() {
+            // Without a version, it is the state that this event itself brings about.
+            event.table_version.get_or_insert(event.id);
+        }
         event.happened_at = self.now;
         self.events.push(event);
         self.counters.last_event
