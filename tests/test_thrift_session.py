@@ -3,6 +3,7 @@
 import pytest
 from thrift.Thrift import TMessageType
 
+from harness.engines import thrift_calls
 from harness.hive import refused, table
 from harness.idl import our_idl
 from harness.thrift import PROTOCOL_ERROR, UNKNOWN_METHOD, Client, ThriftError, encode_call, frame
@@ -36,8 +37,9 @@ def test_calls_may_be_pipelined_or_arrive_byte_by_byte(skep, db, framed):
 @pytest.mark.parametrize("method", ["no_such_method", "get_indexes"])
 def test_an_unknown_method_keeps_the_connection(skep, framed, method):
     with Client(skep.thrift_port, framed) as client:
-        with pytest.raises(ThriftError) as caught:
+        with thrift_calls(skep) as calls, pytest.raises(ThriftError) as caught:
             client.call(method)
+        assert calls == {("unknown", "error"): 1}
         assert (caught.value.code, caught.value.message) == (UNKNOWN_METHOD, f"Invalid method name: '{method}'")
         assert "default" in client.get_all_databases()
 

@@ -74,7 +74,8 @@ async fn racing_increments_on_two_servers_all_count(site: Site) {
     servers[0].create_table(&anyone(), table("t"), vec![], Default::default()).await.unwrap();
     set(&servers[0], "t", 0, plain()).await.unwrap();
     let mut workers = tokio::task::JoinSet::new();
-    for server in servers.iter().cycle().take(6).cloned() {
+    for server in servers.iter().cycle().take(6) {
+        let server = server.clone();
         workers.spawn(async move {
             let mut applied = 0;
             for _ in 0..20 {

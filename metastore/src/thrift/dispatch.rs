@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use pilota::thrift::{ApplicationException, ApplicationExceptionKind, TMessageType};
@@ -97,6 +97,8 @@ impl volo::Service<ServerContext, Body> for Dispatcher {
     async fn call(&self, cx: &mut ServerContext, request: Body) -> Result<Body, ServerError> {
         let name = cx.rpc_info().method().clone();
         let Some((&method, route)) = self.routes.0.get_key_value(name.as_str()) else {
+            tracing::debug!(method = name.as_str(), "A client called a Thrift method that is not served");
+            self.metrics.record("unknown", false, Duration::ZERO);
             let message = format!("Invalid method name: '{name}'");
             return Err(ApplicationException::new(ApplicationExceptionKind::UNKNOWN_METHOD, message).into());
         };
