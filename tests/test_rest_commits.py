@@ -99,6 +99,7 @@ def test_the_metadata_log_deletes_only_the_table_s_own_metadata(api, tmp_path):
     home = tmp_path / "t"
     properties = {"write.metadata.previous-versions-max": "1", "write.metadata.delete-after-commit.enabled": "true"}
     metadata = api.create("source", location=str(home), properties=properties)["metadata"]
+    done(api.send("DELETE", api.table("source")))
     (tmp_path / "outside").mkdir()
     (home / "link").symlink_to(tmp_path / "outside")
     logged = [home / name for name in ("../a.metadata.json", "link/b.metadata.json", "c.parquet", "d.metadata.json")]

@@ -6,7 +6,7 @@ use skep_storage::Location;
 use super::Metastore;
 use crate::accuracy;
 use crate::error::Result;
-use crate::table_facts::{Parameters, TableFacts, is_true};
+use crate::table_facts::{POINTER, Parameters, TableFacts, is_true};
 
 pub(crate) const DO_NOT_UPDATE: &str = "DO_NOT_UPDATE_STATS";
 
@@ -35,12 +35,15 @@ impl Metastore {
             return Ok(());
         };
         let is_partitioned = !table.keys().is_empty();
+        // Its counts are those of its snapshot. Its directory also holds metadata and older data.
+        let is_iceberg = table.parameter(POINTER).is_some();
         let parameters = table.parameters.get_or_insert_default();
         if is_partitioned && !is_new {
             return Ok(());
         }
         let is_declined = is_true(parameters.remove(DO_NOT_UPDATE).as_ref());
         if is_declined
+            || is_iceberg
             || is_partitioned
             || is_new && accuracy::has_file_statistics(parameters)
             || !self.storage.serves(&location)

@@ -32,6 +32,8 @@ const LARGEST_MESSAGES_AT_ONCE: usize = 4;
 const FRAME_HEADER: usize = 4;
 /// How long a refused client may go on sending. Closing on unread bytes would reset the connection and lose the reply.
 const LINGER: Duration = Duration::from_secs(2);
+/// Clients decode while they read, so a long reply gets more time.
+const SLOWEST_READER_BYTES_A_SECOND: usize = 1 << 20;
 const CALL: u8 = 1;
 const ONEWAY: u8 = 4;
 
@@ -240,6 +242,11 @@ impl Encoder for Replies {
             bytes.write_all_vectored(&mut self.writer).await?;
             self.writer.flush().await
         };
-        Ok(timeout(self.timeout, write).await.map_err(io::Error::from)??)
+        let allowed = self.timeout + Duration::from_secs((length / SLOWEST_READER_BYTES_A_SECOND) as u64);
+        let written = timeout(allowed, write).await;
+        if written.is_err() {
+            tracing::warn!(bytes = length, "Closing a Thrift connection that does not read its reply");
+        }
+        Ok(written.map_err(io::Error::from)??)
     }
 }

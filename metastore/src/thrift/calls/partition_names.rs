@@ -66,7 +66,7 @@ pub(super) fn add(routes: &mut Routes) {
         Ok(partition_name::pairs(&required(call.part_name, "The name")?).collect::<BTreeMap<_, _>>())
     });
     routes.add(|cx, call: PartitionNameHasValidCharacters| async move {
-        match check_characters(&call.part_vals.unwrap_or_default(), &whitelist(&cx)?) {
+        match check_characters(&required(call.part_vals, "The list of values")?, &whitelist(&cx)?) {
             Err(error) if call.throw_exception == Some(true) => Err(error),
             outcome => Ok(outcome.is_ok()),
         }

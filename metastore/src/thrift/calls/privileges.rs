@@ -14,14 +14,14 @@ use crate::thrift::dispatch::Routes;
 pub(super) fn add(routes: &mut Routes) {
     add_roles(routes);
     routes.add(|cx, call: GrantPrivileges| async move {
-        cx.metastore.grant_privileges(&cx.caller, unpack(call.privileges)).await.map(done)
+        cx.metastore.grant_privileges(&cx.caller, unpack(call.privileges)?).await.map(done)
     });
     routes.add(|cx, call: RevokePrivileges| async move {
-        cx.metastore.revoke_privileges(&cx.caller, unpack(call.privileges), false).await.map(done)
+        cx.metastore.revoke_privileges(&cx.caller, unpack(call.privileges)?, false).await.map(done)
     });
     routes.add(|cx, call: GrantRevokePrivileges| async move {
         let request = request(call.request)?;
-        let (privileges, only_option) = (unpack(request.privileges), request.revoke_grant_option == Some(true));
+        let (privileges, only_option) = (unpack(request.privileges)?, request.revoke_grant_option == Some(true));
         match is_grant(request.request_type)? {
             true => cx.metastore.grant_privileges(&cx.caller, privileges).await?,
             false => cx.metastore.revoke_privileges(&cx.caller, privileges, only_option).await?,
@@ -30,7 +30,7 @@ pub(super) fn add(routes: &mut Routes) {
     });
     routes.add(|cx, call: RefreshPrivileges| async move {
         let scope = (required(call.obj_to_refresh, "The object")?, call.authorizer);
-        cx.metastore.refresh_privileges(&cx.caller, scope, unpack(request(call.grant_request)?.privileges)).await?;
+        cx.metastore.refresh_privileges(&cx.caller, scope, unpack(request(call.grant_request)?.privileges)?).await?;
         Ok(GrantRevokePrivilegeResponse { success: Some(true) })
     });
     routes.add(|cx, call: ListPrivileges| async move {
@@ -116,8 +116,8 @@ fn done((): ()) -> bool {
     true
 }
 
-fn unpack(bag: Option<PrivilegeBag>) -> Vec<HiveObjectPrivilege> {
-    bag.and_then(|bag| bag.privileges).unwrap_or_default()
+fn unpack(bag: Option<PrivilegeBag>) -> Result<Vec<HiveObjectPrivilege>> {
+    Ok(required(bag, "The bag of privileges")?.privileges.unwrap_or_default())
 }
 
 fn is_grant(kind: Option<GrantRevokeType>) -> Result<bool> {
