@@ -123,7 +123,11 @@ def test_the_workflow(new_skep, tmp_path, release):
 @pytest.mark.peers
 @pytest.mark.parametrize("release", ["3.1.3", "4.0.1"])  # Hive 4.0.1 lacks calls that the other two make
 def test_the_workflow_on_java(postgres, tmp_path, release):
-    with hive_metastore(tmp_path / "java", postgres, {"metastore.metadata.transformer.class": " "}) as hive:
+    settings = {
+        "metastore.metadata.transformer.class": " ",
+        "metastore.metastore.event.db.notification.api.auth": "false",  # 4.0.1 doubles the prefix
+    }
+    with hive_metastore(tmp_path / "java", postgres, settings) as hive:
         seen = essentials(run_workflow(release, hive.port, "sales", tmp_path), tmp_path / "java" / "warehouse")
     # The listener that writes events is not part of the metastore's jars.
     assert seen == {**EXPECTED, "events": []}

@@ -31,7 +31,9 @@ public final class HiveSuite extends RunListener {
       System.setProperty("skep.thrift", request[1]);
       // The tests empty the warehouses and the trash, which are all under this folder.
       System.setProperty("user.home", request[2]);
-      // One class counts connections, and others leave theirs open.
+      // Hive gives each class a JVM, so they leave the client's static state changed.
+      HiveMetaStoreClient.setProcessorCapabilities(null);
+      HiveMetaStoreClient.setProcessorIdentifier(null);
       HiveMetaStoreClient.getConnCount().set(0);
       var listener = new HiveSuite();
       var junit = new JUnitCore();

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeSet;
 import org.apache.hadoop.hive.metastore.IMetaStoreClient;
 import org.apache.hadoop.hive.metastore.TableType;
 import org.apache.hadoop.hive.metastore.api.ColumnStatistics;
@@ -77,9 +78,10 @@ public final class Workflow {
     refused("get a missing table", () -> client.getTable(db, "missing"));
     seen.put("table", client.getTable(db, "orders"));
     seen.put("exists", List.of(client.tableExists(db, "items"), client.tableExists(db, "missing")));
-    seen.put("tables", client.getAllTables(db));
+    // Hive 4 lists tables in no order.
+    seen.put("tables", new TreeSet<>(client.getAllTables(db)));
     seen.put("tables by pattern", client.getTables(db, "ord*"));
-    seen.put("tables by type", client.getTables(db, "*", TableType.MANAGED_TABLE));
+    seen.put("tables by type", new TreeSet<>(client.getTables(db, "*", TableType.MANAGED_TABLE)));
     seen.put("tables by name", client.getTableObjectsByName(db, List.of("items", "missing")));
     seen.put("schema", client.getSchema(db, "orders"));
   }
