@@ -8,14 +8,25 @@ mod layout;
 
 use std::error::Error;
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use pilota_build::{Builder, Output};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// pilota prints a warning for cargo because our files share one namespace, as they are meant to. So it runs in a
+/// child process, whose output cargo does not see.
 fn main() -> Result<()> {
+    if env::args().nth(1).as_deref() == Some("generate") {
+        return generate();
+    }
     println!("cargo::rerun-if-changed=thrift");
+    let status = Command::new(env::current_exe()?).arg("generate").stdout(Stdio::null()).status()?;
+    if status.success() { Ok(()) } else { Err(format!("generating the types failed: {status}").into()) }
+}
+
+fn generate() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
     // pilota runs rustfmt over any file whose name ends in `.rs`.
