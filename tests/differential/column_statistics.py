@@ -1,5 +1,7 @@
 """Column statistics of tables and partitions."""
 
+from dataclasses import replace
+
 from differential.episode import Episode, Step, Target
 from harness.hive import Fields
 
@@ -48,6 +50,10 @@ def _statistics(e: Episode, table: Target, columns: list[Fields], partition: str
 def _request(e: Episode, table: Target, engine: str, everything: bool = False) -> Fields:
     names = [each["name"] for each in (table.columns if everything or e.chance(0.5) else _columns(e, table))]
     return {**table.request(), "colNames": names, "engine": engine}
+
+
+def _with_statistics(rows: list[Fields]) -> list[Fields]:
+    return [row for row in rows if '"COLUMN_STATS"' in row["parameters"].get("COLUMN_STATS_ACCURATE", "")]
 
 
 def update_table(e: Episode) -> None:
@@ -104,10 +110,10 @@ def aggregate(e: Episode) -> None:
 
 
 def delete(e: Episode) -> None:
-    table, engine = e.table(), _engine(e)
-    column, request = e.maybe(e.column(table)["name"], 0.8), _request(e, table, engine)
+    table, engine = e.table(lambda each: _with_statistics([each.row, *each.partitions])), _engine(e)
+    column, request = e.maybe(e.column(table)["name"], 0.6), _request(e, table, engine)
     if table.keys:
-        name = e.partition_name(table)
+        name = e.partition_name(replace(table, partitions=_with_statistics(table.partitions)))
         e.call("delete_partition_column_statistics", *table.old, name, column, engine)
         e.call("get_partitions_statistics_req", {**request, "partNames": [name]})
     else:

@@ -77,13 +77,28 @@ def _spares_others(d: Difference) -> bool:
     return bool(refused and _used_by_others(d, f"{refused[1]}/"))
 
 
-def _merged_upper_case(d: Difference) -> bool:
-    return bool(re.search("'colName': '[A-Z].*'needMerge': True", repr(d.earlier_writes[-1])))
+def _just_set_in_upper_case(d: Difference) -> bool:
+    pattern = "set_aggr_stats_for.*('partName': '[A-Z]|'colName': '[A-Z].*'needMerge': True)"
+    return bool(re.search(pattern, repr(d.earlier_writes[-1])))
 
 
 def _dropped_with_namesake(d: Difference) -> bool:
     dropped = {each[0]["constraintname"].lower() for method, each in d.earlier_writes if method == "drop_constraint"}
     return bool(d.hive == [row for row in d.skep if dropped.isdisjoint(row.values())])
+
+
+def _named_like_a_reference(d: Difference) -> bool:
+    """The name is that of another table's foreign key to this one."""
+    row = next(iter(d.arguments[0].values()))[0]
+    table, texts = row.get("table_name", "").lower(), {str(value).lower() for value in row.values()}
+    found = re.findall(r"'pktable_name': '([^']*)'[^}]*'fk_name': '([^']*)'", repr(d.earlier_writes).lower())
+    return d.hive_said("Internal error") and any(parent == table and name in texts for parent, name in found)
+
+
+def _excludes_too_much(d: Difference) -> bool:
+    is_negated = d.sent(r"""(!=|<>|not in \([^)]*) ?\\?['"]a_b|a_b\\?['"] (!=|<>)""")
+    sizes = [each if isinstance(each, int) else len(each) for each in (d.hive, d.skep)]
+    return is_negated and sizes[0] < sizes[1]
 
 
 def _rows(reply: Any, read: Callable[[str], str] = str) -> list[list[str]]:
@@ -182,7 +197,10 @@ DELIBERATE = [
         "exchange_partitions?",
         f"{FILES}|{OUTCOME}",
         lambda d: (
-            d.hive_said("destination path already exists")
+            (
+                d.hive_said("destination path already exists|FileNotFoundException")
+                and (d.where == OUTCOME or not d.skep)
+            )
             or (d.where == FILES and not d.skep and all(re.search("=[^/]*/$", each) for each in d.hive))
         ),
     ),
@@ -199,10 +217,12 @@ DELIBERATE = [
         rf".*\.foreignKeys|{OUTCOME}",
         lambda d: (
             (d.hive == [] and d.sent(r"'(S\d+E\d+_[AB]|T[\w ]+)'"))
-            or (d.hive_said("Internal error") and d.sent("'partName': '[A-Z]"))
+            or (d.hive_said("Internal error|The IN list is empty") and d.sent("'partName': '[A-Z]"))
         ),
     ),
-    Deliberate("any-case-lookups", "get_.*_statistics_req", ".*statsData.*", _merged_upper_case, lasts=True),
+    Deliberate(
+        "any-case-lookups", "get_.*_statistics_req", r"\.(part|table)Stats.*", _just_set_in_upper_case, lasts=True
+    ),
     Deliberate(
         "undeclared-errors",
         ".*",
@@ -223,8 +243,15 @@ DELIBERATE = [
         "get_partitions_by_names(_req)?|(update|delete)_.*_column_statistics(_req)?|set_aggr_stats_for",
         OUTCOME,
         lambda d: (
-            d.hive_said("^InvalidObject.*(table not found|incomplete partition name)") and d.skep_said("^NoSuchObject")
+            d.hive_said("^InvalidObject.*(table not found|incomplete partition)|name is invalid")
+            and d.skep_said("^NoSuchObject")
         ),
+    ),
+    Deliberate(
+        "unchecked-requests",
+        "get_partitions_with_specs|(mark|is)Partition.*|truncate_table(_req)?",
+        OUTCOME,
+        lambda d: d.hive == "success" and d.skep_said("spec: nonsense|{} does not give one value|is a view"),
     ),
     Deliberate(
         "add-partition-catalog",
@@ -234,6 +261,7 @@ DELIBERATE = [
     ),
     # Reading partitions.
     Deliberate("like-dialects", _FILTERING, _IN_THE_REPLY, lambda d: d.sent(r"like \\?'a?\.\*")),
+    Deliberate("literal-values", _FILTERING, r"|\.partitionSpec|\.partitionValues", _excludes_too_much),
     Deliberate("literal-values", _BY_VALUES, _IN_THE_REPLY, _matches_too_much),
     Deliberate(
         "no-values",
@@ -301,6 +329,7 @@ DELIBERATE = [
     Deliberate(
         "same-named-constraints", _READING_CONSTRAINTS, r"\..*(Constraints|Keys)", _dropped_with_namesake, lasts=True
     ),
+    Deliberate("same-named-constraints", "add_.*_(key|constraint)", OUTCOME, _named_like_a_reference),
     Deliberate(
         "orphan-foreign-keys",
         _READING_CONSTRAINTS,

@@ -128,6 +128,7 @@ class Episode:
     def table(self, wanted: Callable[[Target], object] = lambda _: True) -> Target:
         known = list(self.tables.values())
         suitable = [each for each in known if wanted(each)]
+        self.careful |= not suitable
         chosen = self.pick(suitable if suitable and not self.slip(0.03) else known)
         database = "missing" if self.slip(0.02) else self.any_case(chosen.database)
         return replace(chosen, database=database, name="missing" if self.slip(0.04) else self.any_case(chosen.name))

@@ -1,5 +1,7 @@
 """Calls that change partitions."""
 
+from dataclasses import replace
+
 from differential.episode import Episode, Step, Target
 from differential.tables import context, put_file
 from harness.hive import Fields, columns
@@ -93,12 +95,21 @@ def exchange(e: Episode) -> None:
         others = (each for each in e.tables.values() if each.row is not of.row)
         return [each for each in others if (each.keys, each.columns) == (of.keys, of.columns)]
 
-    source = e.table(lambda each: each.partitions and partners(each))
+    def at_home(of: Target) -> list[Fields]:
+        return [each for each in of.partitions if "=" in each.get("sd", {}).get("location", "")]
+
+    source = e.table(lambda each: each.keys and partners(each))
     target = e.pick(partners(source)) if partners(source) and not e.slip() else e.table()
-    pairs = [(key["name"], value) for key, value in zip(source.keys, e.values(source), strict=False)]
-    spec = dict(pairs[1:] if e.slip() else pairs[: e.pick([1, 3])])
+    if at_home(source) and e.chance(0.5):
+        values = e.values(replace(source, partitions=at_home(source)))
+    else:
+        values = e.new_values(source)
+        e.call("append_partition", *source.old, values)
+    pairs = [(key["name"], value) for key, value in zip(source.keys, values, strict=False)]
+    spec = dict(pairs[1:] if e.slip() else pairs[: e.pick([1, 3, 3])])
+    # For these Hive would also take the partitions `100`, `ab` or `a b`: see `literal-values`.
     if {"10", "a", "a_b", "a.b"} & set(spec.values()):
-        return  # Hive would also take the partitions `100`, `ab` or `a b`: see `literal-values`.
+        spec = {}
     arguments = [spec, *source.old, *target.old]
     e.one_of(exchange_partition=arguments, exchange_partitions=arguments)
     e.look_again(source)

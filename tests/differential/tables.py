@@ -142,7 +142,9 @@ def truncate(e: Episode) -> None:
 def drop(e: Episode) -> None:
     if len(e.tables) < 3:
         return
-    table, delete, purge = e.table(), e.chance(0.8), e.maybe({"properties": {"ifPurge": "TRUE"}})
+    has_spare = sum(bool(each.keys) for each in e.tables.values()) > 1
+    table = e.table(lambda each: has_spare or not each.keys)
+    delete, purge = e.chance(0.8), e.maybe({"properties": {"ifPurge": "TRUE"}})
     request = {**table.request("tableName", catalog="catalogName"), "deleteData": delete, "envContext": purge}
     e.one_of(
         drop_table=[*table.old, delete],
