@@ -160,6 +160,22 @@ def test_a_foreign_key_follows_its_parents_rename_and_ends_with_it(client, db):
     assert parents() == []
 
 
+def test_a_foreign_key_names_only_a_primary_key_that_it_refers_to(client, db):
+    def referred():
+        return (
+            client.get_foreign_keys({"parent_db_name": db, "parent_tbl_name": "parent"}).foreignKeys[0].get("pk_name")
+        )
+
+    reference = {"pktable_db": db, "pktable_name": "parent", "pkcolumn_name": "a", "key_seq": 1}
+    reference |= {"fktable_db": db, "fktable_name": "child", "fkcolumn_name": "a"}
+    client.create_table_req({"table": table(db, "parent"), "primaryKeys": [{**key(db, "parent"), "pk_name": "k1"}]})
+    client.create_table_req({"table": table(db, "child"), "foreignKeys": [reference]})
+    assert referred() == "k1"
+    client.drop_constraint({"dbname": db, "tablename": "parent", "constraintname": "k1"})
+    client.add_primary_key({"primaryKeyCols": [{**key(db, "parent", "b"), "pk_name": "k2"}]})
+    assert referred() is None
+
+
 def test_catalogs_keep_equal_names_apart(client, db, tmp_path):
     catalog, other = f"cat_{db}", f"@cat_{db}#{db}"
     client.create_catalog({"catalog": {"name": catalog, "locationUri": str(tmp_path)}})

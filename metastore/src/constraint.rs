@@ -47,7 +47,7 @@ pub(crate) struct Constraint {
 #[derive(Clone)]
 pub(crate) struct PlacedConstraint {
     pub(crate) table: TableName,
-    /// The table that a foreign key refers to, and the name of that table's primary key.
+    /// The table that a foreign key refers to, and the name of its primary key, if that is what is referred to.
     pub(crate) referenced: Option<TableName>,
     pub(crate) referenced_key: Option<String>,
     pub(crate) constraint: Constraint,

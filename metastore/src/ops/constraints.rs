@@ -77,7 +77,7 @@ pub(super) fn add(tx: &mut Tx, caller: &Caller, new: &[PlacedConstraint]) -> Res
         for column in columns.iter().filter(|column| *kind != ConstraintKind::Check || !column.name.is_empty()) {
             column_type(&table, &column.name)?;
         }
-        if *kind == ConstraintKind::PrimaryKey && primary_key_name(&siblings)?.is_some() {
+        if *kind == ConstraintKind::PrimaryKey && primary_key(&siblings)?.is_some() {
             return Err(Error::InvalidArgument(format!("Primary key already exists for: {}", placed.table)));
         }
         let related_id = placed
@@ -163,14 +163,20 @@ fn place(db: &mut Db, entry: &Entry) -> Result<PlacedConstraint> {
         |id| tables::name_by_id(db, id)?.ok_or_else(|| Error::Internal("a constraint has lost its table".into()));
     let (table, referenced) = (name_of(entry.owner_id)?, entry.related_id.map(name_of).transpose()?);
     let keys = entry.related_id.map(|id| entries::of_owner(db, id, Kind::Constraint)).transpose()?;
+    let is_referenced = |key: &Stored| {
+        key.columns.iter().map(|column| Some(&column.name)).eq(columns.iter().map(|column| column.referenced.as_ref()))
+    };
+    let referenced_key =
+        primary_key(&keys.unwrap_or_default())?.filter(|(_, key)| is_referenced(key)).map(|(name, _)| name);
     let constraint = Constraint { kind, name: Some(entry.name.clone().into()), columns };
-    Ok(PlacedConstraint { table, referenced, referenced_key: primary_key_name(&keys.unwrap_or_default())?, constraint })
+    Ok(PlacedConstraint { table, referenced, referenced_key, constraint })
 }
 
-fn primary_key_name(constraints: &[Entry]) -> Result<Option<String>> {
+fn primary_key(constraints: &[Entry]) -> Result<Option<(String, Stored)>> {
     for entry in constraints {
-        if decode(entry)?.kind == ConstraintKind::PrimaryKey {
-            return Ok(Some(entry.name.clone()));
+        let stored = decode(entry)?;
+        if stored.kind == ConstraintKind::PrimaryKey {
+            return Ok(Some((entry.name.clone(), stored)));
         }
     }
     Ok(None)
