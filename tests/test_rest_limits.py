@@ -116,6 +116,13 @@ def test_the_size_limit_is_exact_for_chunked_bodies_too(new_skep):
     ok(api.send("POST", f"{api.base}/tables", iter([body.ljust(MIB)])))
 
 
+def test_a_refusal_that_leaves_the_body_unread_says_that_the_connection_ends(new_skep):
+    api = Api(new_skep({"rest.max_body_size": "1MiB"}))
+    for path, size, closes in (("namespaces", 2 * MIB, True), ("nowhere", MIB, True), ("namespaces", MIB, False)):
+        response = api.send("POST", path, b" " * size)
+        assert not response.ok and (response.headers.get("Connection") == "close") == closes
+
+
 def test_large_uploads_share_a_budget_that_small_ones_do_not_need(new_skep):
     api = Api(new_skep({"rest.max_body_size": "1MiB"}))
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hyper::Response;
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
+use hyper::header::{CONNECTION, HeaderValue};
 use prometheus_client::registry::Registry;
 use serde_json::json;
 use skep_access::Caller;
@@ -63,8 +64,11 @@ impl<M: Metastore> Gateway<M> {
         request: hyper::Request<Incoming>,
     ) -> Response<Body> {
         let started = Instant::now();
+        let mut body_is_unread = !request.body().is_end_stream();
         let (operation, outcome) = match routes::resolve(request.method(), request.uri().path()) {
-            Ok((route, name)) => (route.name, self.perform(client, route.operation, name, request).await),
+            Ok((route, name)) => {
+                (route.name, self.perform(client, route.operation, name, request, &mut body_is_unread).await)
+            }
             Err(error) => ("unknown", Err(error)),
         };
         let reply = outcome.unwrap_or_else(|error| {
@@ -77,7 +81,12 @@ impl<M: Metastore> Gateway<M> {
             error.to_reply()
         });
         self.metrics.count_request(operation, reply.status(), started.elapsed());
-        reply.into_response()
+        let mut response = reply.into_response();
+        if body_is_unread {
+            // hyper closes such a connection. Unless it is told, a client sends its next request there.
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
     }
 
     async fn perform(
@@ -86,9 +95,11 @@ impl<M: Metastore> Gateway<M> {
         operation: Operation,
         name: TableName,
         request: hyper::Request<Incoming>,
+        body_is_unread: &mut bool,
     ) -> Result<Reply> {
         let (head, body) = request.into_parts();
         let upload = self.uploads.receive(body).await?;
+        *body_is_unread = false;
         let caller = match head.headers.get("x-actor-username").and_then(|user| user.to_str().ok()) {
             Some(user) if !user.is_empty() => client.caller.claiming(user),
             _ => client.caller.clone(),
