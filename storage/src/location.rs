@@ -247,9 +247,10 @@ mod tests {
     }
 
     #[test]
-    fn only_bare_paths_are_qualified() {
+    fn locations_are_qualified_and_spelled_as_in_hadoop() {
         assert_eq!(at("/t").qualified_by(&at("file:/w")).unwrap().as_str(), "file:/t");
         assert_eq!(at("/t").qualified_by(&at("hdfs://nn:8020/w")).unwrap().as_str(), "hdfs://nn:8020/t");
-        assert_eq!(at("file:///t/").qualified_by(&at("s3://b/w")).unwrap().as_str(), "file:///t/");
+        assert_eq!(at("file:///t/").qualified_by(&at("s3://b/w")).unwrap().as_str(), "file:/t");
+        assert_eq!(at("s3a://b//x/./y/../z/").qualified_by(&at("file:/w")).unwrap().as_str(), "s3a://b/x/z");
     }
 }
