@@ -58,10 +58,29 @@ def program(name: str, package: str | None = None) -> Path:
     return Path(found)
 
 
+def conda(package: str, version: str) -> Path:
+    """The `bin` folder of a conda-forge package, which is installed into the cache if it is missing."""
+    prefix = CACHE / f"{package}-{version}"
+    done = prefix / ".installed"
+    if not done.exists():
+        if not shutil.which("micromamba"):
+            raise RuntimeError(f"The tests need {package} {version} from conda-forge: install micromamba")
+        with exclusively("conda"):
+            if not done.exists():
+                shutil.rmtree(prefix, ignore_errors=True)
+                run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"{package}={version}"])
+                done.touch()
+    return prefix / "bin"
+
+
 def prepare_rust() -> None:
     if not shutil.which("cargo"):
         raise SystemExit("cargo is not on PATH. Debian's Rust is too old for Skep: install Rust with rustup.")
     program("cc", "build-essential")
+    pkg_config = program("pkg-config")
+    libraries = {"openssl": "libssl-dev", "libmariadb": "libmariadb-dev"}
+    if missing := [deb for name, deb in libraries.items() if subprocess.call([pkg_config, "--exists", name]) != 0]:
+        install(*missing)
     for tool, component in (("fmt", "rustfmt"), ("clippy", "clippy")):
         if subprocess.run(["cargo", tool, "--version"], capture_output=True).returncode != 0 and shutil.which("rustup"):
             run(["rustup", "component", "add", component])
@@ -108,10 +127,10 @@ def children(pid: int) -> list[int]:
     return found
 
 
-if __name__ == "__main__":
-    prepare_rust()
-
-
 def strace(log: Path, calls: str, *options: str) -> list[str | Path]:
     """A prefix for a command, which logs these system calls and may delay them."""
     return [program("strace"), "--follow-forks", "--seccomp-bpf", f"--output={log}", f"--trace={calls}", *options]
+
+
+if __name__ == "__main__":
+    prepare_rust()
