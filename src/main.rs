@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod embedded;
 mod serve;
+mod shutdown;
 
 use std::process::ExitCode;
 

@@ -10,14 +10,13 @@ use sd_notify::NotifyState;
 use skep_metastore::{Metastore, STACK_SIZE, serve_thrift};
 use skep_storage::Storage;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::config::Config;
 use crate::embedded::Embedded;
+use crate::shutdown::{self, notify};
 
 /// Trino opens a connection for each call. The kernel caps this at `net.core.somaxconn`.
 const BACKLOG: u32 = 8192;
@@ -47,7 +46,7 @@ pub(crate) fn run(config: Config) -> Result<(), ServeError> {
 }
 
 async fn serve(config: Config) -> Result<(), ServeError> {
-    let stop = stop_on_signal()?;
+    let stop = shutdown::on_signal(config.shutdown_delay)?;
     let thrift_port = listen("thrift.listen", config.thrift_listen)?;
     let rest_port = listen("rest.listen", config.rest_listen)?;
     tracing::info!(
@@ -63,7 +62,7 @@ async fn serve(config: Config) -> Result<(), ServeError> {
     tracing::info!("Thrift listening on {}", thrift_port.local_addr()?);
     tracing::info!("REST listening on http://{}", rest_port.local_addr()?);
     let mut registry = Registry::default();
-    let thrift = serve_thrift(thrift_port, metastore.clone(), config.thrift, &mut registry, stop.clone());
+    let thrift = serve_thrift(thrift_port, metastore.clone(), config.thrift, &mut registry, stop.closing.clone());
     let rest = skep_rest_gateway::serve(rest_port, Embedded(metastore.clone()), storage, config.rest, registry, stop);
     let rest = tokio::spawn(rest);
     tokio::spawn(async move { metastore.keep_house().await });
@@ -84,29 +83,4 @@ fn listen(key: &'static str, address: SocketAddr) -> Result<TcpListener, ServeEr
         socket.listen(BACKLOG)
     };
     bind().map_err(|source| ServeError::Listen { key, address, source })
-}
-
-fn stop_on_signal() -> io::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // Once handled, a signal stays so. A closed terminal or a log rotation must not stop the catalog.
-    drop(signal(SignalKind::hangup())?);
-    let stop = CancellationToken::new();
-    let stopping = stop.clone().drop_guard();
-    tokio::spawn(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-        tracing::info!("Stopping once the requests in flight are answered");
-        notify(NotifyState::Stopping);
-        drop(stopping);
-    });
-    Ok(stop)
-}
-
-/// Does nothing unless systemd started the process.
-fn notify(state: NotifyState) {
-    if let Err(error) = sd_notify::notify(&[state]) {
-        tracing::warn!(%error, "Cannot notify systemd");
-    }
 }

@@ -12,6 +12,7 @@ use skep_access::Caller;
 use skep_storage::Storage;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::error::{Failure, Result};
@@ -35,6 +36,8 @@ pub(crate) struct Gateway<M> {
     /// Connections and running changes: what a drain waits for.
     pub(crate) tasks: TaskTracker,
     uploads: Uploads,
+    /// Cancelled once the server is about to stop.
+    leaving: CancellationToken,
 }
 
 /// The other end of a connection.
@@ -45,7 +48,13 @@ pub(crate) struct Client {
 }
 
 impl<M: Metastore> Gateway<M> {
-    pub(crate) fn new(metastore: M, storage: Storage, settings: Settings, registry: Registry) -> Self {
+    pub(crate) fn new(
+        metastore: M,
+        storage: Storage,
+        settings: Settings,
+        registry: Registry,
+        leaving: CancellationToken,
+    ) -> Self {
         Self {
             metastore,
             storage,
@@ -55,6 +64,7 @@ impl<M: Metastore> Gateway<M> {
             tasks: TaskTracker::new(),
             uploads: Uploads::new(&settings),
             settings,
+            leaving,
         }
     }
 
@@ -82,8 +92,8 @@ impl<M: Metastore> Gateway<M> {
         });
         self.metrics.count_request(operation, reply.status(), started.elapsed());
         let mut response = reply.into_response();
-        if body_is_unread {
-            // hyper closes such a connection. Unless it is told, a client sends its next request there.
+        if body_is_unread || self.leaving.is_cancelled() {
+            // The connection is about to be closed. Unless it is told, a client sends its next request there.
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         response
@@ -138,6 +148,7 @@ impl<M: Metastore> Gateway<M> {
             Read::Exists(subject) => self.exists(subject, request).await,
             Read::ReportMetrics => self.report_metrics(request).await,
             Read::Live => Ok(Reply::ok(json!({"status": "live"}))),
+            Read::Ready if self.leaving.is_cancelled() => Err(Failure::Unavailable.because("The server is stopping")),
             Read::Ready => match self.metastore.check_ready().await {
                 Ok(()) => Ok(Reply::ok(json!({"status": "ready"}))),
                 Err(error) => Err(Failure::Unavailable.because(error.to_string())),

@@ -30,5 +30,5 @@ mod versions;
 pub use metastore::{
     Change, Entry, Kind, LockId, Merge, Metastore, MetastoreError, Page, Receipt, Revision, TableCommit, TableName,
 };
-pub use server::serve;
+pub use server::{Shutdown, serve};
 pub use settings::Settings;

@@ -1,6 +1,7 @@
 //! Accepts connections, serves them, and drains them at the end.
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,33 +29,35 @@ const MAX_REFUSALS: usize = 128;
 const REFUSAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// The usual cause of a failed accept is a lack of file descriptors, which trying at once would not cure.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const MAX_BACKLOG: usize = 65_536;
+
+/// The two steps of a shutdown, between which balancers turn away.
+#[derive(Clone, Debug, Default)]
+pub struct Shutdown {
+    /// From now on readiness fails, and each reply ends its connection.
+    pub announced: CancellationToken,
+    /// The port closes.
+    pub closing: CancellationToken,
+}
 
 /// Serves the Iceberg REST API under `/v1` and `/iceberg/v1`, with `/health/live`, `/health/ready`, and `registry`
-/// at `/metrics`. Returns once `stop` is cancelled and the requests in flight have ended.
+/// at `/metrics`. Returns once the port has closed and the requests in flight have ended.
 pub async fn serve<M: Metastore>(
     listener: TcpListener,
     metastore: M,
     storage: Storage,
     settings: Settings,
     registry: Registry,
-    stop: CancellationToken,
+    Shutdown { announced, closing }: Shutdown,
 ) {
     let seats = Arc::new(Semaphore::new(settings.max_connections.min(Semaphore::MAX_PERMITS)));
     let refusals = Arc::new(Semaphore::new(MAX_REFUSALS));
-    let gateway = Arc::new(Gateway::new(metastore, storage, settings, registry));
-    while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
-        let (stream, address) = match accepted {
-            Ok(connection) => connection,
-            Err(error) => {
-                tracing::warn!(%error, "Cannot accept a REST connection");
-                tokio::time::sleep(ACCEPT_PAUSE).await;
-                continue;
-            }
-        };
+    let gateway = Arc::new(Gateway::new(metastore, storage, settings, registry, announced.clone()));
+    let admit = |(stream, address): (TcpStream, SocketAddr)| {
         if let Ok(seat) = seats.clone().try_acquire_owned() {
             let client = Client { caller: Caller::anonymous(Some(address.ip())), _seat: seat };
-            gateway.tasks.spawn(converse(gateway.clone(), stream, client.into(), stop.child_token()));
-            continue;
+            gateway.tasks.spawn(converse(gateway.clone(), stream, client.into(), closing.child_token()));
+            return;
         }
         gateway.metrics.count_refused_connection();
         if let Ok(refusal) = refusals.clone().try_acquire_owned() {
@@ -63,10 +66,28 @@ pub async fn serve<M: Metastore>(
                 drop(refusal);
             });
         }
+    };
+    while let Some(accepted) = closing.run_until_cancelled(listener.accept()).await {
+        match accepted {
+            Ok(connection) => admit(connection),
+            Err(error) => {
+                tracing::warn!(%error, "Cannot accept a REST connection");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
     }
-    drop(listener);
+    announced.cancel();
+    close_port(listener).into_iter().for_each(admit);
     gateway.tasks.close();
     gateway.tasks.wait().await;
+}
+
+/// Returns the connections that the kernel had completed, which closing would reset.
+fn close_port(listener: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
+    let Ok(listener) = listener.into_std() else { return Vec::new() };
+    let waiting = std::iter::from_fn(|| listener.accept().ok()).take(MAX_BACKLOG);
+    let adopt = |stream: std::net::TcpStream| stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream));
+    waiting.filter_map(|(stream, address)| Some((adopt(stream).ok()?, address))).collect()
 }
 
 async fn converse<M: Metastore>(
@@ -78,14 +99,21 @@ async fn converse<M: Metastore>(
     let _counted = gateway.metrics.count_open_connection();
     let timeout = gateway.settings.request_timeout;
     let mut socket = Socket::new(stream, timeout);
+    let traffic = socket.traffic();
     let service = service_fn(|request| async { Ok::<_, Infallible>(gateway.answer(&client, request).await) });
     let outcome = {
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(timeout).max_buf_size(MAX_HEAD_BYTES);
         let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut socket), service));
-        match stop.run_until_cancelled(connection.as_mut()).await {
-            Some(outcome) => outcome,
-            None => {
+        // hyper's own shutdown would drop a request whose head is still on its way.
+        let idle_at_the_end = async {
+            stop.cancelled().await;
+            traffic.idle().await;
+        };
+        tokio::select! {
+            biased;
+            outcome = connection.as_mut() => outcome,
+            () = idle_at_the_end => {
                 connection.as_mut().graceful_shutdown();
                 connection.await
             }

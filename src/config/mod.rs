@@ -5,6 +5,7 @@ mod values;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use skep_metastore::{DatabaseUrl, ThriftSettings};
 use skep_storage::Location;
@@ -13,11 +14,15 @@ use tracing::level_filters::LevelFilter;
 use self::sources::{ConfigError, Environment, Sources};
 use crate::cli::ServeFlags;
 
+/// Long enough for a balancer that checks readiness every second or two.
+const REPLICA_SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
+
 #[derive(Debug)]
 pub(crate) struct Config {
     pub(crate) database: DatabaseUrl,
     pub(crate) warehouse: Location,
     pub(crate) log_level: LevelFilter,
+    pub(crate) shutdown_delay: Duration,
     pub(crate) metastore: skep_metastore::Settings,
     pub(crate) thrift_listen: SocketAddr,
     pub(crate) thrift: ThriftSettings,
@@ -36,8 +41,11 @@ impl Config {
     fn read(sources: &mut Sources) -> Result<Self, ConfigError> {
         let data_dir: PathBuf = sources.get_or("data_dir", "./skep-data", values::path)?;
         let database = sources.get("database", |url| url.parse().map_err(String::from))?;
+        let database = database.unwrap_or_else(|| DatabaseUrl::sqlite(data_dir.join("skep.db")));
+        let has_replicas = !database.to_string().starts_with("sqlite:");
         let mut config = Self {
-            database: database.unwrap_or_else(|| DatabaseUrl::sqlite(data_dir.join("skep.db"))),
+            database,
+            shutdown_delay: if has_replicas { REPLICA_SHUTDOWN_DELAY } else { Duration::ZERO },
             warehouse: sources.get_or("warehouse", &data_dir.join("warehouse").to_string_lossy(), values::location)?,
             log_level: LevelFilter::INFO,
             metastore: Default::default(),
@@ -51,6 +59,7 @@ impl Config {
         sources.set("store.cache_size", &mut metastore.cache_size, values::cache_size)?;
         sources.set("events.retention", &mut metastore.event_retention, values::duration)?;
         sources.set("locks.timeout", &mut metastore.lock_timeout, values::duration)?;
+        sources.set("jobs.lease", &mut metastore.job_lease, values::duration)?;
         sources.set("iceberg.pointer_fence", &mut metastore.pointer_fence, values::switch)?;
         sources.set("events.gzip", &mut metastore.gzip_events, values::switch)?;
         sources.set("thrift.max_reply_size", &mut metastore.max_reply_size, values::message_size)?;
@@ -72,9 +81,17 @@ impl Config {
         sources.set("rest.idempotency_key_lifetime", &mut rest.idempotency_key_lifetime, values::duration)?;
 
         sources.set("log.level", &mut config.log_level, values::level)?;
+        sources.set("shutdown.delay", &mut config.shutdown_delay, delay)?;
         sources.set("thrift.listen", &mut config.thrift_listen, values::address)?;
         sources.set("rest.listen", &mut config.rest_listen, values::address)?;
         Ok(config)
+    }
+}
+
+fn delay(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(Duration::ZERO) => Ok(Duration::ZERO),
+        _ => values::duration(text).map_err(|remedy| format!("{remedy}, or 0s")),
     }
 }
 

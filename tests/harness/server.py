@@ -28,6 +28,7 @@ class Skep:
     `database` is a URL, or None for the default SQLite file. `settings` maps configuration keys, such as
     `locks.timeout`, to values. `prefix` is a command to run the server under, such as strace. The first start picks
     free ports, and later starts use them again. A change to `settings` or `prefix` holds from the next start.
+    `shutdown.delay` is 0 unless it is given.
     """
 
     def __init__(
@@ -85,7 +86,7 @@ class Skep:
         if self.database:
             command += ["--database", self.database]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SKEP_")}
-        environment.update(_variable(key, value) for key, value in self.settings.items())
+        environment.update(_variable(key, value) for key, value in {"shutdown.delay": "0s", **self.settings}.items())
         with self.log_file.open("ab") as log:
             earlier = len(self.log())
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
@@ -108,6 +109,10 @@ class Skep:
         code = self._process.wait(timeout=60)
         self._process = None
         return code
+
+    def send(self, how: signal.Signals) -> None:
+        """Sends a signal and does not wait."""
+        os.kill(self.pid, how)
 
     def kill(self) -> None:
         """Ends the server as `kill -9` does."""

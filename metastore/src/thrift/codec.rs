@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use skep_idl::{MessageHeader, Scanner};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 use volo::net::conn::{OwnedReadHalf, OwnedWriteHalf};
@@ -34,8 +34,20 @@ const FRAME_HEADER: usize = 4;
 const LINGER: Duration = Duration::from_secs(2);
 /// Clients decode while they read, so a long reply gets more time.
 const SLOWEST_READER_BYTES_A_SECOND: usize = 1 << 20;
+/// Once the port has closed, a new connection has this long for its first call.
+const FIRST_CALL: Duration = Duration::from_secs(1);
+/// And this long after a reply for the next, since Trino and others send `set_ugi` before the call that they came for.
+const NEXT_CALL: Duration = Duration::from_millis(100);
 const CALL: u8 = 1;
 const ONEWAY: u8 = 4;
+
+/// Thrift cannot tell a client to leave. So a connection is closed only between calls, where a resend is safe.
+pub(super) struct Ending {
+    /// From now on a connection is closed when it pauses.
+    pub(super) stop: CancellationToken,
+    /// From now on it is closed after its current call.
+    pub(super) cut_off: CancellationToken,
+}
 
 #[derive(Clone)]
 pub(super) struct Codec(Arc<Shared>);
@@ -45,19 +57,14 @@ struct Shared {
     budget: Arc<Semaphore>,
     connections: TaskTracker,
     open: Gauge,
-    stop: CancellationToken,
+    ending: Ending,
 }
 
 impl Codec {
-    pub(super) fn new(
-        settings: ThriftSettings,
-        connections: TaskTracker,
-        open: Gauge,
-        stop: CancellationToken,
-    ) -> Self {
+    pub(super) fn new(settings: ThriftSettings, connections: TaskTracker, open: Gauge, ending: Ending) -> Self {
         let units = (settings.max_message_size / BUDGET_UNIT + 2).saturating_mul(LARGEST_MESSAGES_AT_ONCE);
         let budget = Arc::new(Semaphore::new(units.min(Semaphore::MAX_PERMITS)));
-        Self(Arc::new(Shared { settings, budget, connections, open, stop }))
+        Self(Arc::new(Shared { settings, budget, connections, open, ending }))
     }
 }
 
@@ -75,7 +82,8 @@ impl MakeCodec<OwnedReadHalf, OwnedWriteHalf> for Codec {
             session,
             charged: None,
             admitted: usize::try_from(shared.open.inc()).is_ok_and(|others| others < shared.settings.max_connections),
-            stop: shared.stop.child_token(),
+            stop: shared.ending.stop.child_token(),
+            pause: FIRST_CALL,
             _alive: shared.connections.token(),
             shared,
         };
@@ -93,6 +101,8 @@ pub(super) struct Requests {
     charged: Option<OwnedSemaphorePermit>,
     admitted: bool,
     stop: CancellationToken,
+    /// The silence that ends the connection after `stop`.
+    pause: Duration,
     shared: Arc<Shared>,
     _alive: TaskTrackerToken,
 }
@@ -148,9 +158,7 @@ impl Requests {
             return Err(End::Refused(format!("The server has its limit of {max_connections} connections")));
         }
         if self.buffer.is_empty() {
-            // An idle connection may stay for ever: clients pool them.
-            let stop = self.stop.clone();
-            stop.run_until_cancelled(self.read_more()).await.ok_or(End::Closed)??;
+            self.await_call().await?;
         }
         let late = |_| End::Refused(format!("The message did not arrive whole within {message_timeout:?}"));
         let length = timeout(message_timeout, self.read_length()).await.map_err(late)??;
@@ -164,6 +172,18 @@ impl Requests {
             self.buffer = BytesMut::from(&self.buffer[..]);
         }
         Ok(message)
+    }
+
+    /// An idle connection may stay for ever: clients pool them.
+    async fn await_call(&mut self) -> Result<(), End> {
+        let idle_from = Instant::now() + std::mem::replace(&mut self.pause, NEXT_CALL);
+        let stop = self.stop.clone();
+        if let Some(read) = stop.run_until_cancelled(self.read_more()).await {
+            return read;
+        }
+        let cut_off = self.shared.ending.cut_off.clone();
+        let read = cut_off.run_until_cancelled(timeout_at(idle_from, self.read_more())).await;
+        read.and_then(Result::ok).ok_or(End::Closed)?
     }
 
     /// Reads until the buffer begins with a whole message, and returns its length.

@@ -3,22 +3,27 @@
 use std::io;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 use volo::net::conn::Conn;
 use volo::net::incoming::{Incoming, MakeIncoming};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
+const MAX_BACKLOG: usize = 65_536;
 
 #[derive(Debug)]
 pub(super) struct Listener {
-    socket: TcpListener,
+    socket: Option<TcpListener>,
+    /// What the kernel had completed when the port closed, and would otherwise have reset.
+    last: Vec<std::net::TcpStream>,
     stop: CancellationToken,
+    _alive: TaskTrackerToken,
 }
 
 impl Listener {
-    pub(super) fn new(socket: TcpListener, stop: CancellationToken) -> Self {
-        Self { socket, stop }
+    pub(super) fn new(socket: TcpListener, stop: CancellationToken, alive: TaskTrackerToken) -> Self {
+        Self { socket: Some(socket), last: Vec::new(), stop, _alive: alive }
     }
 }
 
@@ -33,7 +38,9 @@ impl MakeIncoming for Listener {
 impl Incoming for Listener {
     async fn accept(&mut self) -> io::Result<Option<Conn>> {
         let mut warned = false;
-        while let Some(accepted) = self.stop.run_until_cancelled(self.socket.accept()).await {
+        while let Some(socket) = &self.socket
+            && let Some(accepted) = self.stop.run_until_cancelled(socket.accept()).await
+        {
             match accepted {
                 Ok((stream, _)) => return Ok(Some(Conn::from(stream))),
                 Err(error) if !std::mem::replace(&mut warned, true) => {
@@ -42,6 +49,11 @@ impl Incoming for Listener {
                 Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
             }
         }
-        Ok(None)
+        if let Some(Ok(socket)) = self.socket.take().map(TcpListener::into_std) {
+            self.last = socket.incoming().map_while(Result::ok).take(MAX_BACKLOG).collect();
+        }
+        let adopt =
+            |stream: std::net::TcpStream| stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream));
+        Ok(std::iter::from_fn(|| self.last.pop()).find_map(|stream| adopt(stream).ok()).map(Conn::from))
     }
 }

@@ -17,12 +17,14 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::codec::Codec;
+use self::codec::{Codec, Ending};
 use self::dispatch::Dispatcher;
 use self::listener::Listener;
 use self::metrics::Metrics;
 use crate::{Metastore, ThriftSettings};
 
+/// How long connections that never pause are served after the port has closed.
+const LAST_CALLS: Duration = Duration::from_secs(2);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Registers its metrics at once. The future serves until `stop` is cancelled and the calls in flight are answered.
@@ -36,16 +38,20 @@ pub fn serve_thrift(
     let metrics = Metrics::register(registry);
     async move {
         let connections = TaskTracker::new();
-        let codec = Codec::new(settings, connections.clone(), metrics.connections.clone(), stop.clone());
+        let cut_off = CancellationToken::new();
+        let ending = Ending { stop: stop.clone(), cut_off: cut_off.clone() };
+        let codec = Codec::new(settings, connections.clone(), metrics.connections.clone(), ending);
         let server = volo_thrift::server::Server::new(Dispatcher::new(metastore, metrics))
             .make_codec(codec)
             // volo would stop by itself on a signal, even on SIGHUP, once its hooks return.
             .register_shutdown_hook(|| Box::pin(std::future::pending()));
         tokio::select! {
-            ended = server.run(Listener::new(listener, stop.clone())) => ended.map_err(std::io::Error::other)?,
+            ended = server.run(Listener::new(listener, stop.clone(), connections.token())) => ended.map_err(std::io::Error::other)?,
             () = stop.cancelled() => {}
         }
         connections.close();
+        let _ = tokio::time::timeout(LAST_CALLS, connections.wait()).await;
+        cut_off.cancel();
         if tokio::time::timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
             tracing::warn!(connections = connections.len(), "Stopping before every Thrift call was answered");
         }
