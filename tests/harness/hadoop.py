@@ -1,0 +1,101 @@
+"""Hadoop's own file-system clients, in a JVM that takes the commands of tests/java/hadoop/FileCommands.java.
+
+`python -m harness.hadoop` compiles that folder, as a lint.
+"""
+
+import base64
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from harness.java import SOURCES, classpath_of, compile_java, jars, java
+from harness.system import read_log
+
+# That of PySpark, so that these connectors also fit Spark.
+_CONNECTORS = "3.3.4"
+
+
+def cluster_jars() -> list[Path]:
+    return jars(*(f"org.apache.hadoop:hadoop-client-{part}:3.5.0" for part in ("minicluster", "api", "runtime")))
+
+
+def connector_jars(name: str) -> list[Path]:
+    """S3A is in `aws`, and WASB in `azure`."""
+    return jars(f"org.apache.hadoop:hadoop-{name}:{_CONNECTORS}")
+
+
+def client_jars(connector: str) -> list[Path]:
+    return [*jars(f"org.apache.hadoop:hadoop-common:{_CONNECTORS}"), *connector_jars(connector)]
+
+
+def _classes() -> Path:
+    return compile_java(sorted((SOURCES / "hadoop").glob("*.java")), cluster_jars())
+
+
+class HadoopError(Exception):
+    pass
+
+
+class Hadoop:
+    """Runs until `stop`, or for a `with` block. Paths are whole URIs."""
+
+    def __init__(
+        self, folder: Path, classpath: Sequence[Path], settings: Mapping[str, object], main: str = "FileCommands"
+    ) -> None:
+        self._log = folder / "hadoop.log"
+        self._turn = threading.Lock()
+        command: list[str | Path] = [java(), "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+        command += [f"-Djava.io.tmpdir={folder}", "-Dcom.amazonaws.sdk.disableEc2Metadata=true"]
+        command += ["-cp", classpath_of([_classes(), *classpath]), main]
+        command += [f"{key}={value}" for key, value in {"hadoop.tmp.dir": folder, **settings}.items()]
+        with self._log.open("ab") as log:
+            self._jvm = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=folder, encoding="utf-8"
+            )
+
+    def ask(self, *words: object) -> list[str]:
+        assert self._jvm.stdin and self._jvm.stdout
+        deadline = threading.Timer(300, self._jvm.kill)
+        with self._turn:
+            deadline.start()
+            try:
+                print(*words, sep="\t", file=self._jvm.stdin, flush=True)
+                line = self._jvm.stdout.readline()
+            finally:
+                deadline.cancel()
+        assert line, f"the JVM exited with {self._jvm.wait()}:\n{read_log(self._log)[-6000:]}"
+        outcome, *answer = line.removesuffix("\n").split("\t")
+        if outcome != "ok":
+            raise HadoopError(f"{answer[0]}\n{self._log} ends:\n{read_log(self._log)[-3000:]}")
+        return answer
+
+    def kind(self, path: str) -> str | None:
+        """`directory`, `file` or None."""
+        return next(iter(self.ask("status", path)), None)
+
+    def tree(self, directory: str) -> list[str]:
+        """The sorted relative paths of all that is below a directory. That of a directory ends in a slash."""
+        return sorted(self.ask("tree", directory))
+
+    def put(self, path: str, content: bytes = b"") -> None:
+        """Writes a file, or makes a directory if the path ends in a slash."""
+        self.ask("mkdirs" if path.endswith("/") else "put", path, base64.b64encode(content).decode())
+
+    def read(self, path: str) -> bytes:
+        return base64.b64decode(self.ask("read", path)[0])
+
+    def stop(self) -> None:
+        with self._jvm:
+            self._jvm.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+if __name__ == "__main__":
+    _classes()
