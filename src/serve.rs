@@ -8,7 +8,6 @@ use std::time::Duration;
 use prometheus_client::registry::Registry;
 use sd_notify::NotifyState;
 use skep_metastore::{Metastore, STACK_SIZE, serve_thrift};
-use skep_storage::Storage;
 use tokio::net::{TcpListener, TcpSocket};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -55,7 +54,7 @@ async fn serve(config: Config) -> Result<(), ServeError> {
         config.database,
         config.warehouse
     );
-    let storage = Storage::default();
+    let storage = config.storage;
     let metastore =
         Arc::new(Metastore::open(config.database, config.warehouse, storage.clone(), config.metastore).await?);
 

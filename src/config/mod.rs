@@ -1,6 +1,7 @@
 //! Every setting, with its key and its default. `conf/skep.toml` describes them.
 
 mod sources;
+mod storage;
 mod values;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -8,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use skep_metastore::{DatabaseUrl, ThriftSettings};
-use skep_storage::Location;
+use skep_storage::{Location, Storage};
 use tracing::level_filters::LevelFilter;
 
 use self::sources::{ConfigError, Environment, Sources};
@@ -21,6 +22,7 @@ const REPLICA_SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
 pub(crate) struct Config {
     pub(crate) database: DatabaseUrl,
     pub(crate) warehouse: Location,
+    pub(crate) storage: Storage,
     pub(crate) log_level: LevelFilter,
     pub(crate) shutdown_delay: Duration,
     pub(crate) metastore: skep_metastore::Settings,
@@ -47,6 +49,7 @@ impl Config {
             database,
             shutdown_delay: if has_replicas { REPLICA_SHUTDOWN_DELAY } else { Duration::ZERO },
             warehouse: sources.get_or("warehouse", &data_dir.join("warehouse").to_string_lossy(), values::location)?,
+            storage: Storage::default(),
             log_level: LevelFilter::INFO,
             metastore: Default::default(),
             thrift_listen: (Ipv4Addr::LOCALHOST, 9083).into(),
@@ -84,6 +87,10 @@ impl Config {
         sources.set("shutdown.delay", &mut config.shutdown_delay, delay)?;
         sources.set("thrift.listen", &mut config.thrift_listen, values::address)?;
         sources.set("rest.listen", &mut config.rest_listen, values::address)?;
+
+        let (external, trash) = (config.metastore.external_warehouse.as_ref(), config.metastore.trash.as_ref());
+        let warehouses = [("warehouse", Some(&config.warehouse)), ("hive.external_warehouse", external)];
+        config.storage = storage::read(sources, &warehouses, trash)?;
         Ok(config)
     }
 }
@@ -111,7 +118,7 @@ mod tests {
 
         let mut example = Config::read(&mut sources).unwrap();
         let defaults = Config::load(&flags, &no_variables).unwrap();
-        assert_eq!(shown, sources.known_keys());
+        assert_eq!(shown, Vec::from_iter(sources.known_keys().into_iter().filter(|key| !key.starts_with("storage."))));
         assert_eq!(example.database.to_string(), "sqlite://./skep-data/skep.db");
         example.database = defaults.database.clone();
         assert_eq!(format!("{example:#?}"), format!("{defaults:#?}"));

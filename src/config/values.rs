@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use skep_storage::{Location, Storage};
+use skep_storage::Location;
 use tracing::level_filters::LevelFilter;
 
 const MAX_COUNT: u32 = 1_000_000;
@@ -15,15 +15,26 @@ pub(super) fn path(text: &str) -> Result<PathBuf, String> {
     if text.is_empty() { Err("give a directory".into()) } else { Ok(text.into()) }
 }
 
+pub(super) fn file(text: &str) -> Result<PathBuf, String> {
+    std::fs::File::open(text).map(|_| text.into()).map_err(|error| format!("give a file that can be read ({error})"))
+}
+
+pub(super) fn text(text: &str) -> Result<String, String> {
+    if text.contains(char::is_control) {
+        Err("remove its line breaks and control characters".into())
+    } else {
+        Ok(text.into())
+    }
+}
+
 pub(super) fn location(text: &str) -> Result<Location, String> {
-    let remedy = || "give a local directory, as a path or a file: URI".to_owned();
+    let remedy = || "give a directory, as a path or a URI such as s3://bucket/warehouse".to_owned();
     let uri = if text.split('/').next().is_some_and(|first| first.ends_with(':')) {
         text.to_owned()
     } else {
         format!("file:{}", std::path::absolute(text).map_err(|_| remedy())?.display())
     };
-    let location = Location::parse(&uri).map_err(|error| format!("{error}: {}", remedy()))?;
-    if Storage::default().serves(&location) { Ok(location) } else { Err(remedy()) }
+    Location::parse(&uri).map_err(|error| format!("{error}: {}", remedy()))
 }
 
 pub(super) fn optional_location(text: &str) -> Result<Option<Location>, String> {
@@ -55,6 +66,10 @@ pub(super) fn count<T: TryFrom<u32>>(text: &str) -> Result<T, String> {
     count.and_then(|count| T::try_from(count).ok()).ok_or_else(|| format!("use a whole number from 1 to {MAX_COUNT}"))
 }
 
+pub(super) fn retries(text: &str) -> Result<u32, String> {
+    text.parse().ok().filter(|retries| *retries <= 20).ok_or_else(|| "use a whole number from 0 to 20".into())
+}
+
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
     let duration = humantime::parse_duration(text).ok();
     let duration = duration.filter(|duration| (Duration::from_millis(1)..=MAX_DURATION).contains(duration));
@@ -67,6 +82,11 @@ pub(super) fn cache_size(text: &str) -> Result<usize, String> {
 
 pub(super) fn message_size(text: &str) -> Result<usize, String> {
     size(text, ByteSize::kib(1), ByteSize::gib(1))
+}
+
+/// S3's bounds for one part of an object.
+pub(super) fn part_size(text: &str) -> Result<u64, String> {
+    size(text, ByteSize::mib(5), ByteSize::gib(5)).map(|size| size as u64)
 }
 
 fn size(text: &str, least: ByteSize, most: ByteSize) -> Result<usize, String> {

@@ -1,98 +1,95 @@
-//! Reading and durable writing on the local file system.
+//! The local file system. Each call is one hop to a thread that may block.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{Error, ErrorKind, Read, Result, Write};
+mod delete;
+mod files;
+mod walk;
+
+use std::io::{Error, Result};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-pub(crate) fn read(path: &Path, max_bytes: u64) -> Result<Bytes> {
-    // Checked before opening, because opening a pipe would block for ever.
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
+use crate::LocationKey;
+use crate::file_system::{FailureAt, FileSystem, Listed};
+use crate::rules::{Keep, Usage};
+
+#[derive(Clone)]
+pub(crate) struct Local;
+
+impl FileSystem for Local {
+    async fn read(&self, file: &str, max_bytes: u64) -> Result<Bytes> {
+        at(file, move |file| files::read(file, max_bytes)).await
     }
-    if metadata.len() > max_bytes {
-        return Err(Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {max_bytes} bytes")));
+
+    async fn create_file(&self, file: &str, content: Bytes) -> Result<()> {
+        at(file, move |file| files::create_file(file, &content)).await
     }
-    let mut content = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or_default());
-    File::open(path)?.take(max_bytes).read_to_end(&mut content)?;
-    Ok(content.into())
-}
 
-pub(crate) fn create_file(path: &Path, content: &[u8]) -> Result<()> {
-    let mut file = match File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            make_directory(parent(path))?;
-            File::create_new(path)?
-        }
-        other => other?,
-    };
-    let written = file.write_all(content).and_then(|()| file.sync_all()).and_then(|()| sync_parent(path));
-    if written.is_err() {
-        // The write's own error is the one to report.
-        let _ = fs::remove_file(path);
+    async fn exists(&self, path: &str) -> Result<bool> {
+        at(path, files::exists).await
     }
-    written
-}
 
-pub(crate) fn exists(path: &Path) -> Result<bool> {
-    match fs::symlink_metadata(path) {
-        Ok(_) => Ok(true),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(false),
-        Err(error) => Err(error),
+    async fn make_directories(&self, paths: Vec<String>, made: &mut Vec<String>) -> std::result::Result<(), FailureAt> {
+        let make = move |_: &Path| {
+            let mut missing = Vec::new();
+            let outcome = files::make_directories(paths.iter().map(Path::new), &mut missing);
+            Ok((missing, outcome))
+        };
+        let (missing, outcome) = at("/", make).await.map_err(|error| ("/".into(), error))?;
+        made.extend(missing.iter().map(|path| path.display().to_string()));
+        outcome.map_err(|(path, error)| (path.display().to_string(), error))
+    }
+
+    async fn usage(&self, directories: Vec<String>) -> std::result::Result<Vec<Option<Usage>>, FailureAt> {
+        let measure = move |_: &Path| Ok(directories.iter().map(|path| walk::measure(Path::new(path))).collect());
+        at("/", measure).await.map_err(|error| ("/".into(), error))
+    }
+
+    async fn list_files(&self, root: &str, keep: Keep) -> Result<Vec<Listed>> {
+        at(root, move |root| walk::list_files(root, &keep)).await
+    }
+
+    async fn move_directory(&self, from: &str, to: &str) -> Result<()> {
+        let to = PathBuf::from(to);
+        at(from, move |from| files::move_directory(from, &to)).await
+    }
+
+    async fn copy_files(&self, from: &str, to: &str, files: Vec<String>) -> Result<()> {
+        let to = PathBuf::from(to);
+        at(from, move |from| walk::copy_files(from, &to, &files)).await
+    }
+
+    async fn remove_if_empty(&self, directory: &str) -> Result<()> {
+        at(directory, |directory| delete::remove_if_empty(directory).map(drop)).await
+    }
+
+    async fn delete_tree(&self, root: &str, keep: Keep, trash: Option<String>) -> Result<()> {
+        at(root, move |root| delete::delete_tree(root, &keep, trash.as_deref().map(Path::new))).await
+    }
+
+    async fn empty_directory(&self, root: &str, keep: Keep, trash: Option<String>) -> Result<()> {
+        at(root, move |root| delete::empty_directory(root, &keep, trash.as_deref().map(Path::new))).await
+    }
+
+    async fn delete_files(&self, root: &str, files: Vec<String>, keep: Keep, trash: Option<String>) -> Result<()> {
+        let files: Vec<PathBuf> = files.into_iter().map(PathBuf::from).collect();
+        at(root, move |root| delete::delete_files(root, &files, &keep, trash.as_deref().map(Path::new))).await
+    }
+
+    async fn prune_directories(&self, root: &str, keep: Keep) -> Result<()> {
+        at(root, move |root| delete::prune_directories(root, &keep)).await
     }
 }
 
-fn make_directory(path: &Path) -> Result<()> {
-    make_directories([path], &mut Vec::new()).map_err(|(_, error)| error)
+pub(crate) async fn identity(path: String) -> Result<LocationKey> {
+    at(&path, |path| Ok(LocationKey::of_local(&files::resolve(path)))).await
 }
 
-/// Each parent is synced once, however many children it gains.
-pub(crate) fn make_directories<'a>(
-    paths: impl IntoIterator<Item = &'a Path>,
-    made: &mut Vec<PathBuf>,
-) -> std::result::Result<(), (PathBuf, Error)> {
-    for path in paths {
-        let missing: Vec<&Path> = path.ancestors().take_while(|directory| !directory.is_dir()).collect();
-        for directory in missing.into_iter().rev() {
-            match fs::create_dir(directory) {
-                Ok(()) => made.push(directory.into()),
-                Err(_) if directory.is_dir() => {}
-                Err(error) => return Err((path.into(), error)),
-            }
-        }
-    }
-    let parents: BTreeSet<&Path> = made.iter().map(|directory| parent(directory)).collect();
-    parents.into_iter().try_for_each(|parent| sync(parent).map_err(|error| (parent.into(), error)))
+pub(crate) async fn check_removable(path: String) -> Result<()> {
+    at(&path, delete::check_removable).await
 }
 
-pub(crate) fn move_directory(from: &Path, to: &Path) -> Result<()> {
-    if exists(to)? {
-        return Err(Error::new(ErrorKind::AlreadyExists, "the destination exists"));
-    }
-    make_directory(parent(to))?;
-    fs::rename(from, to)?;
-    sync_parent(to)?;
-    sync_parent(from)
-}
-
-/// Follows the links in as much of `path` as exists.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    path.ancestors()
-        .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)))
-        .map_or_else(|| path.to_owned(), |resolved| resolved.components().collect())
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-fn sync_parent(path: &Path) -> Result<()> {
-    sync(parent(path))
-}
-
-fn sync(directory: &Path) -> Result<()> {
-    File::open(directory)?.sync_all()
+async fn at<T: Send + 'static>(path: &str, work: impl FnOnce(&Path) -> Result<T> + Send + 'static) -> Result<T> {
+    let path = PathBuf::from(path);
+    tokio::task::spawn_blocking(move || work(&path)).await.unwrap_or_else(|stopped| Err(Error::other(stopped)))
 }

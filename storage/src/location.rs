@@ -3,7 +3,7 @@
 //! They are split by hand: a URL parser would decode `%3A` in partition names and cut at `#` and `?`.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::StorageError;
@@ -15,6 +15,31 @@ const MAX_LOCATION_BYTES: usize = 2048;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
     text: Arc<str>,
+}
+
+/// The kind of file system that a location names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scheme {
+    Local,
+    S3,
+    Gcs,
+    Azure,
+    Hdfs,
+    Other,
+}
+
+impl Scheme {
+    pub(crate) fn of(location: &str) -> Self {
+        let Parts { scheme, authority, .. } = Parts::of(location);
+        match scheme.unwrap_or("file").to_ascii_lowercase().as_str() {
+            "file" if matches!(authority, "" | "localhost") => Self::Local,
+            "s3" | "s3a" | "s3n" => Self::S3,
+            "gs" => Self::Gcs,
+            "abfs" | "abfss" | "wasb" | "wasbs" => Self::Azure,
+            "hdfs" => Self::Hdfs,
+            _ => Self::Other,
+        }
+    }
 }
 
 struct Parts<'a> {
@@ -37,11 +62,6 @@ impl<'a> Parts<'a> {
             None => ("", rest),
         };
         Self { scheme: Some(scheme), authority, path }
-    }
-
-    fn is_local(&self) -> bool {
-        self.scheme.is_none_or(|scheme| scheme.eq_ignore_ascii_case("file"))
-            && matches!(self.authority, "" | "localhost")
     }
 
     /// The path without empty and dot segments. Hadoop also resolves `..` by text, before any link.
@@ -100,7 +120,7 @@ impl Location {
     /// Where this location goes when the directory `from` moves to `to`, if it lies in that directory.
     pub fn moved(&self, from: &Self, to: &Self) -> Option<Result<Self, StorageError>> {
         let key = self.key();
-        Some(match key.0.strip_prefix(&from.key().0)?.trim_end_matches('/') {
+        Some(match key.below(&from.key())? {
             "" => Ok(to.clone()),
             rest => to.join(rest),
         })
@@ -119,35 +139,61 @@ impl Location {
         })
     }
 
-    /// The normal form, judged by text alone. [`crate::Storage::identity`] also follows links.
+    /// The normal form, judged by text alone. [`crate::Storage::identity`] also follows mounts and links.
     pub fn key(&self) -> LocationKey {
-        let parts = Parts::of(&self.text);
-        let mut key = if parts.is_local() {
-            String::from(LOCAL_ROOT)
-        } else {
-            let scheme = parts.scheme.unwrap_or_default().to_ascii_lowercase();
-            let scheme = match scheme.as_str() {
-                "s3a" | "s3n" => "s3",
-                "abfss" => "abfs",
-                "wasbs" => "wasb",
-                other => other,
-            };
-            format!("{scheme}://{}/", parts.authority.to_ascii_lowercase())
-        };
-        for segment in parts.segments() {
-            key.push_str(segment);
-            key.push('/');
+        let mut key = self.top();
+        for segment in Parts::of(&self.text).segments() {
+            key.0.push_str(segment);
+            key.0.push('/');
         }
-        LocationKey(key)
+        key
     }
 
-    pub(crate) fn local_path(&self) -> Result<PathBuf, StorageError> {
-        let parts = Parts::of(&self.text);
-        if !parts.is_local() {
-            return Err(StorageError::UnknownScheme { location: self.to_string() });
-        }
-        Ok(std::iter::once("/").chain(parts.segments()).collect())
+    /// The key of the top of its file system.
+    pub(crate) fn top(&self) -> LocationKey {
+        let Parts { scheme, authority, .. } = Parts::of(&self.text);
+        let (scheme, authority) = match self.scheme() {
+            Scheme::Local => return LocationKey(LOCAL_ROOT.into()),
+            Scheme::S3 => ("s3", authority),
+            // `container@account`. The rest of the host only picks one of the account's two interfaces.
+            Scheme::Azure => ("abfs", authority.split('.').next().unwrap_or(authority)),
+            _ => (scheme.unwrap_or_default(), authority),
+        };
+        LocationKey(format!("{scheme}://{authority}/").to_ascii_lowercase())
     }
+
+    pub(crate) fn scheme(&self) -> Scheme {
+        Scheme::of(&self.text)
+    }
+
+    pub(crate) fn authority(&self) -> &str {
+        Parts::of(&self.text).authority
+    }
+
+    /// The absolute path, without empty or dot segments.
+    pub(crate) fn path(&self) -> String {
+        format!("/{}", Parts::of(&self.text).segments().join("/"))
+    }
+
+    /// The path as it is spelled, unless it has dot segments or ends in a slash.
+    pub(crate) fn literal_path(&self) -> Option<&str> {
+        Some(Parts::of(&self.text).path).filter(|path| !path.ends_with('/') && !has_dot_segment(path))
+    }
+
+    /// Another absolute path in the same file system.
+    pub(crate) fn with_path(&self, path: &str) -> Result<Self, StorageError> {
+        let own = Parts::of(&self.text).path;
+        Self::parse(&format!("{}{path}", self.text.strip_suffix(own).unwrap_or(&self.text)))
+    }
+
+    /// The same location, without empty or dot segments.
+    pub(crate) fn normalised(&self) -> Result<Self, StorageError> {
+        self.with_path(&self.path())
+    }
+}
+
+pub(crate) fn has_dot_segment(path: &str) -> bool {
+    path.split('/').any(|segment| matches!(segment, "." | ".."))
 }
 
 impl fmt::Display for Location {
@@ -189,6 +235,11 @@ impl LocationKey {
         other.0.starts_with(&self.0)
     }
 
+    /// The path from `directory` down to this place, if it is that directory or lies inside it.
+    pub(crate) fn below(&self, directory: &Self) -> Option<&str> {
+        Some(self.0.strip_prefix(&directory.0)?.trim_end_matches('/'))
+    }
+
     /// Whether this is the top of a file system or a bucket.
     pub fn is_root(&self) -> bool {
         self.ancestors().next().is_none()
@@ -222,6 +273,9 @@ mod tests {
             assert_eq!(at(text).as_str(), text);
         }
         assert_eq!(at("s3a://Bucket/ts=10%3A00#1?x").key().as_str(), "s3://bucket/ts=10%3A00#1?x/");
+        for text in ["abfss://c@acct.dfs.core.windows.net/t", "wasb://c@Acct.blob.core.windows.net/t/"] {
+            assert_eq!(at(text).key().as_str(), "abfs://c@acct/t/");
+        }
     }
 
     #[test]

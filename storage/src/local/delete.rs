@@ -3,18 +3,18 @@
 use std::fs;
 use std::io::{Error, ErrorKind, Result};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use crate::LocationKey;
+use super::files;
+use crate::rules::{self, Keep};
 
-pub(crate) fn remove_if_empty(directory: &Path) -> Result<bool> {
+pub(super) fn remove_if_empty(directory: &Path) -> Result<bool> {
     match fs::remove_dir(directory) {
         Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::NotADirectory) => Ok(false),
         other => unless_missing(other).map(|removed| removed.is_some()),
     }
 }
 
-pub(crate) fn check_removable(path: &Path) -> Result<()> {
+pub(super) fn check_removable(path: &Path) -> Result<()> {
     match path.parent().and_then(|parent| fs::metadata(parent).ok()) {
         Some(parent) if parent.permissions().readonly() => {
             Err(Error::new(ErrorKind::PermissionDenied, "the directory above it is not writable"))
@@ -23,7 +23,7 @@ pub(crate) fn check_removable(path: &Path) -> Result<()> {
     }
 }
 
-pub(crate) fn delete_tree(root: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
+pub(super) fn delete_tree(root: &Path, keep: &Keep, trash: Option<&Path>) -> Result<()> {
     match real_directory(root)? {
         Some(root) => delete_around(&root, keep, trash),
         None if is_kept(root, keep) => Ok(()),
@@ -31,14 +31,14 @@ pub(crate) fn delete_tree(root: &Path, keep: &[LocationKey], trash: Option<&Path
     }
 }
 
-pub(crate) fn empty_directory(root: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
+pub(super) fn empty_directory(root: &Path, keep: &Keep, trash: Option<&Path>) -> Result<()> {
     match real_directory(root)? {
         Some(root) => delete_contents(&root, keep, trash),
         None => delete_tree(root, keep, trash).and_then(|()| fs::create_dir_all(root)),
     }
 }
 
-fn delete_around(directory: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
+fn delete_around(directory: &Path, keep: &Keep, trash: Option<&Path>) -> Result<()> {
     if is_kept(directory, keep) {
         Ok(())
     } else if leads_to_kept(directory, keep) {
@@ -48,13 +48,13 @@ fn delete_around(directory: &Path, keep: &[LocationKey], trash: Option<&Path>) -
     }
 }
 
-fn delete_contents(directory: &Path, keep: &[LocationKey], trash: Option<&Path>) -> Result<()> {
+fn delete_contents(directory: &Path, keep: &Keep, trash: Option<&Path>) -> Result<()> {
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
         let path = entry.path();
         if entry.file_type()?.is_dir() {
             delete_around(&path, keep, trash)?;
-        } else if !leads_to_kept(&path, keep) {
+        } else if !is_kept(&path, keep) && !leads_to_kept(&path, keep) {
             discard(&path, trash, |path| fs::remove_file(path))?;
         }
     }
@@ -65,24 +65,23 @@ fn discard(path: &Path, trash: Option<&Path>, remove: fn(&Path) -> Result<()>) -
     if let Some(trash) = trash {
         match move_to_trash(path, trash) {
             Ok(()) => return Ok(()),
-            Err(error) => tracing::warn!(?path, %error, "Deleting what cannot be moved to the trash"),
+            Err(error) => rules::log_trash_failure(&path.to_string_lossy(), &error),
         }
     }
     unless_missing(remove(path)).map(drop)
 }
 
 fn move_to_trash(path: &Path, trash: &Path) -> Result<()> {
-    let mut target = trash.join("Current").join(path.strip_prefix("/").map_err(Error::other)?);
+    let mut target = trash.join(rules::CURRENT_TRASH).join(path.strip_prefix("/").map_err(Error::other)?);
     fs::create_dir_all(target.parent().unwrap_or(trash))?;
-    while crate::local::exists(&target)? {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        target.as_mut_os_string().push(now.as_millis().to_string());
+    while files::exists(&target)? {
+        target.as_mut_os_string().push(rules::trash_suffix());
     }
     fs::rename(path, target)
 }
 
 /// Tries every file, then reports the first failure.
-pub(crate) fn delete_files(root: &Path, files: &[PathBuf], keep: &[LocationKey]) -> Result<()> {
+pub(super) fn delete_files(root: &Path, files: &[PathBuf], keep: &Keep, trash: Option<&Path>) -> Result<()> {
     let Some(root) = real_directory(root)? else { return Ok(()) };
     let delete = |file: &PathBuf| {
         let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Ok(()) };
@@ -90,9 +89,9 @@ pub(crate) fn delete_files(root: &Path, files: &[PathBuf], keep: &[LocationKey])
         if !file.starts_with(&root) || is_kept(&file, keep) {
             return Ok(());
         }
-        match fs::remove_file(file) {
-            Err(error) if error.kind() == ErrorKind::IsADirectory => Ok(()),
-            other => unless_missing(other).map(drop),
+        match unless_missing(fs::symlink_metadata(&file))? {
+            Some(entry) if !entry.is_dir() => discard(&file, trash, |path| fs::remove_file(path)),
+            _ => Ok(()),
         }
     };
     let mut outcome = Ok(());
@@ -102,7 +101,7 @@ pub(crate) fn delete_files(root: &Path, files: &[PathBuf], keep: &[LocationKey])
     outcome
 }
 
-pub(crate) fn prune_directories(root: &Path, keep: &[LocationKey]) -> Result<()> {
+pub(super) fn prune_directories(root: &Path, keep: &Keep) -> Result<()> {
     let mut pending = Vec::from_iter(real_directory(root)?);
     let mut parents_first = Vec::new();
     while let Some(directory) = pending.pop() {
@@ -121,28 +120,24 @@ pub(crate) fn prune_directories(root: &Path, keep: &[LocationKey]) -> Result<()>
 }
 
 /// The true path of `root`, if it is itself a directory and not a link to one.
-fn real_directory(root: &Path) -> Result<Option<PathBuf>> {
+pub(super) fn real_directory(root: &Path) -> Result<Option<PathBuf>> {
     if !unless_missing(fs::symlink_metadata(root))?.is_some_and(|metadata| metadata.is_dir()) {
         return Ok(None);
     }
     let root = root.canonicalize()?;
-    if root.parent().is_none() {
-        return Err(Error::new(ErrorKind::PermissionDenied, "it is the root of the file system"));
-    }
+    rules::refuse_top(&root.to_string_lossy())?;
     Ok(Some(root))
 }
 
-fn is_kept(path: &Path, keep: &[LocationKey]) -> bool {
-    let key = LocationKey::of_local(path);
-    keep.iter().any(|kept| kept.contains(&key))
+pub(super) fn is_kept(path: &Path, keep: &Keep) -> bool {
+    keep.covers(&path.to_string_lossy())
 }
 
-fn leads_to_kept(path: &Path, keep: &[LocationKey]) -> bool {
-    let key = LocationKey::of_local(path);
-    keep.iter().any(|kept| key.contains(kept))
+fn leads_to_kept(path: &Path, keep: &Keep) -> bool {
+    keep.lies_below(&path.to_string_lossy())
 }
 
-fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         other => other.map(Some),
@@ -154,12 +149,17 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
+    use crate::LocationKey;
+
+    fn keeping(path: &Path) -> Keep {
+        Keep::within(&LocationKey::of_local(Path::new("/")), [LocationKey::of_local(path)])
+    }
 
     fn tree(files: &[&str]) -> (tempfile::TempDir, PathBuf) {
         let scratch = tempfile::tempdir().unwrap();
         let top = scratch.path().canonicalize().unwrap();
         for file in files {
-            crate::local::create_file(&top.join(file), b"x").unwrap();
+            files::create_file(&top.join(file), b"x").unwrap();
         }
         (scratch, top)
     }
@@ -168,7 +168,7 @@ mod tests {
     fn a_tree_is_deleted_around_kept_places_and_link_targets() {
         let (_scratch, top) = tree(&["t/a", "t/x/b", "t/x/nested/c", "outside/d"]);
         symlink(top.join("outside"), top.join("t/link")).unwrap();
-        delete_tree(&top.join("t"), &[LocationKey::of_local(&top.join("t/x/nested"))], None).unwrap();
+        delete_tree(&top.join("t"), &keeping(&top.join("t/x/nested")), None).unwrap();
         let left = ["t/a", "t/x/b", "t/link", "t/x/nested/c", "outside/d"].map(|path| top.join(path).exists());
         assert_eq!(left, [false, false, false, true, true]);
     }
@@ -177,8 +177,8 @@ mod tests {
     fn the_trash_keeps_each_generation() {
         let (_scratch, top) = tree(&[]);
         for file in ["t/first", "t/second"] {
-            crate::local::create_file(&top.join(file), b"x").unwrap();
-            delete_tree(&top.join("t"), &[], Some(&top.join("trash"))).unwrap();
+            files::create_file(&top.join(file), b"x").unwrap();
+            delete_tree(&top.join("t"), &Keep::default(), Some(&top.join("trash"))).unwrap();
         }
         let bin = top.join("trash/Current").join(top.strip_prefix("/").unwrap());
         assert!(bin.join("t/first").exists() && !top.join("t").exists());
@@ -189,8 +189,8 @@ mod tests {
     fn a_linked_root_loses_only_the_link() {
         let (_scratch, top) = tree(&["target/a"]);
         symlink(top.join("target"), top.join("t")).unwrap();
-        delete_files(&top.join("t"), &[top.join("t/a")], &[]).unwrap();
-        delete_tree(&top.join("t"), &[], None).unwrap();
+        delete_files(&top.join("t"), &[top.join("t/a")], &Keep::default(), None).unwrap();
+        delete_tree(&top.join("t"), &Keep::default(), None).unwrap();
         assert!(top.join("target/a").exists() && !top.join("t").exists());
     }
 
@@ -199,8 +199,8 @@ mod tests {
         let (_scratch, top) = tree(&["t/data/a", "t/unlisted", "t/kept/b", "outside/c", "outside/d"]);
         symlink(top.join("outside"), top.join("t/link")).unwrap();
         let files = ["t/data/a", "t/kept/b", "t/link/c", "outside/d", "t/missing/e"].map(|path| top.join(path));
-        let keep = [LocationKey::of_local(&top.join("t/kept"))];
-        delete_files(&top.join("t"), &files, &keep).unwrap();
+        let keep = keeping(&top.join("t/kept"));
+        delete_files(&top.join("t"), &files, &keep, None).unwrap();
         prune_directories(&top.join("t"), &keep).unwrap();
         assert_eq!(files.map(|file| file.exists()), [false, true, true, true, false]);
         assert!(top.join("t/unlisted").exists() && !top.join("t/data").exists());
