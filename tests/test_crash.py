@@ -23,6 +23,7 @@ from harness.system import strace
 from harness.thrift import Client
 
 KILLS = 20
+SHORT_LEASE = {"jobs.lease": "1s"}
 
 
 def create_over_thrift(server, number):
@@ -118,28 +119,28 @@ def test_a_metadata_file_and_its_folder_are_synced_before_the_pointer_names_it(n
 
 @pytest.mark.parametrize("pause", ["delay_enter", "delay_exit"], ids=["before the move", "after the move"])
 def test_a_rename_that_a_crash_interrupts_is_undone(new_skep, tmp_path, pause):
-    server = new_skep(prefix=strace(tmp_path / "trace", "/^rename", f"--inject=/^rename:{pause}=3s"))
+    server = new_skep(SHORT_LEASE, strace(tmp_path / "trace", "/^rename", f"--inject=/^rename:{pause}=3s"))
     old, new = server.warehouse / "old", server.warehouse / "new"
     with Client(server.thrift_port) as client, ThreadPoolExecutor(1) as pool:
         client.create_table(table("default", "old"))
         put_file(old / "part-0")
         renamed = {**client.get_table("default", "old"), "tableName": "new"}
         renaming = pool.submit(client.alter_table, "default", "old", renamed)
-        eventually(new.exists if pause == "delay_exit" else lambda: sql(server, "SELECT id FROM directory_moves"))
+        eventually(new.exists if pause == "delay_exit" else lambda: sql(server, "SELECT id FROM jobs"))
         server.kill()
         assert isinstance(renaming.exception(), ConnectionError)
-    assert len(sql(server, "SELECT id FROM directory_moves")) == 1
+    assert len(sql(server, "SELECT id FROM jobs")) == 1
 
     server.prefix = []
     with Client(server.start().thrift_port) as client:
         assert client.get_all_tables("default") == ["old"]
         assert (old / "part-0").exists() and not new.exists()
         client.alter_table("default", "old", renamed)
-    assert (new / "part-0").exists() and sql(server, "SELECT id FROM directory_moves") == []
+    assert (new / "part-0").exists() and sql(server, "SELECT id FROM jobs") == []
 
 
 def test_a_purge_resumes_after_a_crash_and_deletes_only_what_it_recorded(new_skep, tmp_path):
-    server = new_skep(prefix=strace(tmp_path / "trace", "/^unlink", "--inject=/^unlink:delay_exit=10ms"))
+    server = new_skep(SHORT_LEASE, strace(tmp_path / "trace", "/^unlink", "--inject=/^unlink:delay_exit=10ms"))
     catalog = rest_catalog(server)
     doomed = catalog.create_table("default.t", pyarrow.schema([("n", pyarrow.int64())]))
     folder = path_of(doomed.location())
@@ -172,6 +173,6 @@ def test_a_purge_resumes_after_a_crash_and_deletes_only_what_it_recorded(new_ske
 
     server.prefix = []
     server.start()
-    eventually(lambda: sql(server, "SELECT id FROM purges") == [])
+    eventually(lambda: sql(server, "SELECT id FROM jobs") == [])
     assert files_in(folder) == {successors}
     assert not rest_catalog(server).table_exists("default.t")

@@ -1,5 +1,6 @@
 """Files that two objects share, reach through links, or that are on their way. All are in temporary folders."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -41,12 +42,14 @@ def test_a_move_is_undone_though_its_source_was_made_again(new_skep, written_sin
     (source / "empty").mkdir()
     if written_since:
         put_file(source / "part-1")
-    sql(server, f"INSERT INTO directory_moves VALUES (999, 'file:{source}', 'file:{destination}', 0, false)")
+    move = {"source": f"file:{source}", "destination": f"file:{destination}", "by_copy": False}
+    sql(server, "INSERT INTO jobs VALUES (999, 1, 0, 999, 0)")
+    sql(server, f"INSERT INTO job_parts VALUES (999, 0, '{json.dumps({'to_table': 1, 'directories': [move]})}')")
 
     server.start()
     if written_since:
         assert (destination / "part-0").exists() and (source / "part-1").exists()
-        assert "both it and" in server.log() and sql(server, "SELECT id FROM directory_moves") == [(999,)]
+        assert "hold files" in server.log() and sql(server, "SELECT id FROM jobs") == [(999,)]
     else:
         assert (source / "part-0").exists() and not destination.exists()
 

@@ -16,6 +16,8 @@ diesel::table! {
         last_event -> BigInt,
         last_object -> BigInt,
         last_lock -> BigInt,
+        /// `store_format.oldest_reader`, raised before its migration begins. Writers see it as they take the lock.
+        oldest_writer -> BigInt,
     }
 }
 
@@ -178,25 +180,23 @@ diesel::table! {
 }
 
 diesel::table! {
-    /// Directories that may have moved while the catalog still names their source.
-    directory_moves (id) {
+    /// Work on storage that is not finished: directories to move back, or files to delete.
+    jobs (id) {
         id -> BigInt,
-        source -> Text,
-        destination -> Text,
+        kind -> Integer,
         started_at -> BigInt,
-        /// Set before the move is undone, so that its rename can no longer commit.
-        abandoned -> Bool,
+        /// Changes when another server takes the job over.
+        holder -> BigInt,
+        leased_until -> BigInt,
     }
 }
 
 diesel::table! {
-    /// Files of dropped tables that may not be deleted yet.
-    purges (id) {
-        id -> BigInt,
-        root -> Text,
-        /// Locations, separated by NUL.
-        files -> Binary,
-        started_at -> BigInt,
+    /// What a job is to do, as JSON that is cut into parts.
+    job_parts (job_id, part) {
+        job_id -> BigInt,
+        part -> Integer,
+        body -> Binary,
     }
 }
 

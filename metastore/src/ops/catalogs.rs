@@ -5,7 +5,6 @@ use skep_idl::FastStr;
 use skep_idl::hive::{Catalog, Database, PrincipalType};
 
 use super::databases::{self as database_rules, DatabaseDrop};
-use super::deletion::Disposal;
 use super::{Metastore, roles, text_of};
 use crate::clock::hive_seconds;
 use crate::error::{Error, Result, required};
@@ -85,31 +84,35 @@ impl Metastore {
 
     /// Drops a catalog that holds nothing but its empty default database.
     pub(crate) async fn drop_catalog(&self, caller: &Caller, name: &str) -> Result<()> {
-        let (caller, name, warehouse, storage) =
-            (caller.clone(), fold(name), self.warehouse.clone(), self.storage.clone());
+        let (caller, name) = (caller.clone(), fold(name));
         if name == DEFAULT_CATALOG {
             return Err(Error::InvalidArgument(format!("Can not drop {DEFAULT_CATALOG} catalog")));
         }
-        let drop = self.store.write(move |tx| {
-            get(tx.db(), &name)?;
-            let inside = databases::names(tx.db(), &name, &Page::new(None, Some(2)))?;
-            if inside.iter().any(|database| database != DEFAULT_DATABASE) {
-                return Err(Error::InvalidOperation(format!(
-                    "There are non-default databases in the catalog {name} so it cannot be dropped."
-                )));
+        let default = DatabaseName::in_catalog(Some(&name), DEFAULT_DATABASE);
+        let plan_default = self.drop_planner(default.clone(), DatabaseDrop { cascade: false, delete_data: true });
+        let plan = {
+            let name = name.clone();
+            move |db: &mut Db| {
+                get(db, &name)?;
+                let inside = databases::names(db, &name, &Page::new(None, Some(2)))?;
+                if inside.iter().any(|database| database != DEFAULT_DATABASE) {
+                    return Err(Error::InvalidOperation(format!(
+                        "There are non-default databases in the catalog {name} so it cannot be dropped."
+                    )));
+                }
+                (!inside.is_empty()).then(|| plan_default(db)).transpose()
             }
-            let mut directories = Vec::new();
-            if !inside.is_empty() {
-                let (default, how) = (
-                    DatabaseName::in_catalog(Some(&name), DEFAULT_DATABASE),
-                    DatabaseDrop { cascade: false, delete_data: true },
-                );
-                directories = database_rules::delete(tx, &caller, (&warehouse, &storage), &default, how)?.own;
+        };
+        let stock = self.take_stock(&self.foresee(true, plan.clone()).await?.flatten().unwrap_or_default()).await?;
+        let drop = self.store.write(move |tx| {
+            let doomed = plan(tx.db())?;
+            if doomed.is_some() {
+                database_rules::delete(tx, &caller, &default)?;
             }
             entries::delete(tx, GLOBAL, Kind::Catalog, &name)?;
-            Ok(directories)
+            stock.record(tx, doomed.unwrap_or_default())
         });
-        self.delete_database_directories(&drop.await?, Disposal::Trash).await;
+        self.delete_now(drop.await?).await;
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use skep_idl::hive::{Database, DatabaseType, PrincipalType};
 use skep_storage::{Location, Storage};
 
 use super::deletion::{self, Disposal};
+use super::sweep::{Doomed, Owner};
 use super::warehouse::{self, Warehouse};
 use super::{Metastore, catalogs, functions, table_drop, text_of};
 use crate::clock::hive_seconds;
@@ -17,7 +18,7 @@ use crate::pattern::Pattern;
 use crate::store::databases::{self, DatabasePlaces};
 use crate::store::entries::{self, Kind};
 use crate::store::places::Subject;
-use crate::store::{Page, Receipt, Tx, tables};
+use crate::store::{Db, Page, Receipt, Tx, tables};
 use crate::table_facts::TableFacts;
 
 const MAX_ALTER_ATTEMPTS: usize = 100;
@@ -161,13 +162,26 @@ impl Metastore {
         if name.name() == DEFAULT_DATABASE && name.catalog() == DEFAULT_CATALOG {
             return Err(Error::InvalidArgument(format!("Can not drop default database in catalog {DEFAULT_CATALOG}")));
         }
-        let (caller, name, warehouse, storage) =
-            (caller.clone(), name.clone(), self.warehouse.clone(), self.storage.clone());
-        let directories =
-            self.write(receipt, move |tx| delete(tx, &caller, (&warehouse, &storage), &name, how)).await?;
-        self.delete_data(&directories.of_tables, &Subject::Absent, Disposal::Trash).await;
-        self.delete_database_directories(&directories.own, Disposal::Trash).await;
+        let (caller, plan) = (caller.clone(), self.drop_planner(name.clone(), how));
+        let stock = self.take_stock(&self.foresee(how.delete_data, plan.clone()).await?.unwrap_or_default()).await?;
+        let name = name.clone();
+        let drop = self.write(receipt, move |tx| {
+            let doomed = plan(tx.db())?;
+            delete(tx, &caller, &name)?;
+            stock.record(tx, doomed)
+        });
+        self.delete_now(drop.await?).await;
         Ok(())
+    }
+
+    /// Gives a function that checks whether a database can be dropped, and finds the directories that go with it.
+    pub(super) fn drop_planner(
+        &self,
+        name: DatabaseName,
+        how: DatabaseDrop,
+    ) -> impl Fn(&mut Db) -> Result<Doomed> + Clone + Send + use<> {
+        let (warehouse, storage) = (self.warehouse.clone(), self.storage.clone());
+        move |db| plan_drop(db, (&warehouse, &storage), &name, how)
     }
 
     /// Puts a database into its stored form. Returns its directories, and where they really are.
@@ -190,44 +204,46 @@ impl Metastore {
     }
 }
 
-/// What a dropped database leaves to delete.
-#[derive(Default)]
-pub(super) struct Directories {
-    of_tables: Vec<Location>,
-    pub(super) own: Vec<Location>,
-}
-
-pub(super) fn delete(
-    tx: &mut Tx,
-    caller: &Caller,
+fn plan_drop(
+    db: &mut Db,
     (warehouse, storage): (&Warehouse, &Storage),
     name: &DatabaseName,
     how: DatabaseDrop,
-) -> Result<Directories> {
-    let old = databases::get(tx.db(), name)?;
-    let own_functions = entries::of_owner(tx.db(), old.id, Kind::Function)?;
-    let limit = Page::new(None, (!how.cascade).then_some(1));
-    let own_tables = tables::names(tx.db(), old.id, None, &limit)?;
+) -> Result<Doomed> {
+    let old = databases::get(db, name)?;
+    let own_functions = entries::of_owner(db, old.id, Kind::Function)?;
+    let own_tables = tables::names(db, old.id, None, &Page::new(None, (!how.cascade).then_some(1)))?;
     for (count, what) in [(own_tables.len(), "tables"), (own_functions.len(), "functions")] {
         if count > 0 && !how.cascade {
             return Err(Error::DatabaseNotEmpty(name.clone(), what));
         }
     }
-    let mut directories = Directories::default();
-    if how.delete_data {
-        let managed = warehouse.managed_location(name, &old.database)?.as_ref().map(text_of);
-        directories.own = deletion::deletable(storage, managed.iter().chain(&old.database.location_uri))?;
+    let mut doomed = Doomed::new(Disposal::Trash);
+    if !how.delete_data {
+        return Ok(doomed);
     }
+    let managed = warehouse.managed_location(name, &old.database)?.as_ref().map(text_of);
+    let own = deletion::deletable(storage, managed.iter().chain(&old.database.location_uri))?;
     for table in own_tables {
-        let (stored, table) = tables::get(tx.db(), &name.table(&table))?;
-        if how.delete_data && table.owns_its_data() {
-            directories.of_tables.extend(table_drop::directories(tx.db(), storage, &stored, &table)?);
+        let (stored, table) = tables::get(db, &name.table(&table))?;
+        if table.owns_its_data() {
+            let directories = table_drop::directories(db, storage, &stored, &table)?;
+            doomed = doomed.with(directories, Owner::Table, &Subject::Table(stored.id));
         }
+    }
+    Ok(doomed.with(own, Owner::Database, &Subject::Absent))
+}
+
+/// Deletes a database from the store, with all that is in it.
+pub(super) fn delete(tx: &mut Tx, caller: &Caller, name: &DatabaseName) -> Result<()> {
+    let old = databases::get(tx.db(), name)?;
+    for table in tables::names(tx.db(), old.id, None, &Page::ALL)? {
+        let (stored, _) = tables::get(tx.db(), &name.table(&table))?;
         tables::delete(tx, caller, &stored)?;
     }
+    let own_functions = entries::of_owner(tx.db(), old.id, Kind::Function)?;
     own_functions.iter().try_for_each(|function| functions::delete(tx, caller, (old.id, name), &function.name))?;
-    databases::delete(tx, caller, &old)?;
-    Ok(directories)
+    databases::delete(tx, caller, &old)
 }
 
 /// In Hive's alters, a blank text leaves the old one.

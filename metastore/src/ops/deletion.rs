@@ -1,16 +1,19 @@
-//! Deletes the files of dropped objects, and nothing else.
-//!
-//! A drop has been committed by then, so a failure is logged and does not fail the request.
+//! What may be deleted: the files of dropped objects, and nothing else.
 
+use futures_util::StreamExt;
 use skep_idl::hive::Table;
 use skep_storage::{Location, LocationKey, Storage};
 
-use super::Metastore;
+use super::leases::Lease;
+use super::{Metastore, moves};
 use crate::error::{Error, Result};
+use crate::store::Db;
 use crate::store::partition_reads::Parent;
 use crate::store::places::{self, Subject};
-use crate::store::{Db, moves};
 use crate::table_facts::{TableFacts, is_true};
+
+const DIRECTORIES_AT_ONCE: usize = 8;
+const PATIENCE_MILLIS: i64 = 24 * 3600 * 1000;
 
 /// What becomes of a dropped object's files.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +58,11 @@ impl Neighbours {
         !self.is_protected && self.databases.is_empty()
     }
 
+    /// For a database that is about to be dropped.
+    pub(super) fn forget_own_database(&mut self) {
+        self.databases.retain(|database| *database != self.place);
+    }
+
     /// The places to spare when it is deleted on a table's behalf, or `None` if it must stay whole.
     pub(super) fn spared_by_table(self) -> Option<Vec<LocationKey>> {
         (self.is_no_root() && !self.lies_in_other_data()).then_some(self.data)
@@ -76,29 +84,16 @@ pub(super) fn deletable(
     storage: &Storage,
     locations: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Result<Vec<Location>> {
-    let check = |location: Location| match storage.serves(&location) {
-        true => Ok(location),
-        false => Err(Error::Storage(format!(
-            "Cannot delete {location}: only local files are served. Drop it without deleting its data"
-        ))),
+    let check = |location: Location| match storage.check_served(&location) {
+        Ok(()) => Ok(location),
+        Err(error) => {
+            Err(Error::Storage(format!("Cannot delete {location}: {error}. Or drop it without deleting its data")))
+        }
     };
     locations.into_iter().map(|location| check(Location::parse(location.as_ref())?)).collect()
 }
 
 impl Metastore {
-    /// Deletes the directories of tables or partitions.
-    pub(super) async fn delete_data(&self, directories: &[Location], subject: &Subject, disposal: Disposal) {
-        for directory in directories {
-            report(directory, self.delete(directory, subject, disposal, Neighbours::spared_by_table).await);
-        }
-    }
-
-    pub(super) async fn delete_database_directories(&self, directories: &[Location], disposal: Disposal) {
-        for directory in directories {
-            report(directory, self.delete(directory, &Subject::Absent, disposal, Neighbours::spared_by_database).await);
-        }
-    }
-
     /// Empties the directories of a live table. If one of them has to stay whole, none is touched.
     pub(super) async fn empty_directories(
         &self,
@@ -113,7 +108,7 @@ impl Metastore {
             spared.push(self.neighbours(directory, subject).await?.spared_by_table().ok_or_else(in_use)?);
         }
         for (directory, spared) in directories.iter().zip(spared) {
-            self.storage.empty_directory(directory, spared, self.trash(disposal)).await?;
+            self.storage.empty_directory(directory, spared, self.trash(disposal == Disposal::Trash)).await?;
         }
         Ok(())
     }
@@ -128,7 +123,7 @@ impl Metastore {
                 }
                 Ok(())
             };
-            report(directory, remove.await);
+            report(directory, &remove.await);
         }
     }
 
@@ -138,11 +133,18 @@ impl Metastore {
         Ok(found.is_no_root() && found.data.is_empty())
     }
 
-    /// Leaves out the directories that seem to lie in `table`, but that a symbolic link puts outside it.
-    pub(super) async fn without_escapes(&self, table: &Parent, directories: Vec<Location>) -> Vec<Location> {
+    pub(super) async fn without_escapes(&self, table: &Parent, mut directories: Vec<Location>) -> Vec<Location> {
+        let escapes = self.escapes(table, directories.clone()).await;
+        escapes.iter().for_each(log_kept);
+        directories.retain(|directory| !escapes.contains(directory));
+        directories
+    }
+
+    /// The directories that seem to lie in `table`, but that a symbolic link puts outside it.
+    pub(super) async fn escapes(&self, table: &Parent, directories: Vec<Location>) -> Vec<Location> {
         let roots = table.base.as_deref().into_iter().chain(table.table.location().map(|location| location.as_str()));
         let roots: Vec<Location> = roots.filter_map(|root| Location::parse(root).ok()).collect();
-        let mut inside = Vec::new();
+        let mut outside = Vec::new();
         for directory in directories {
             let escapes = async {
                 let is_below =
@@ -152,12 +154,11 @@ impl Metastore {
                 let parent = self.storage.identity(&directory.join("..")?).await?;
                 Ok::<_, Error>(!self.storage.identity(root).await?.contains(&parent))
             };
-            match escapes.await {
-                Ok(false) => inside.push(directory),
-                _ => log_kept(&directory),
+            if !matches!(escapes.await, Ok(false)) {
+                outside.push(directory);
             }
         }
-        inside
+        outside
     }
 
     pub(super) async fn neighbours(&self, location: &Location, subject: &Subject) -> Result<Neighbours> {
@@ -175,41 +176,42 @@ impl Metastore {
                 place: place.clone(),
                 is_protected,
             };
-            Ok((found, moves::started_by(db, i64::MAX)?))
+            Ok((found, moves::ends_under_way(db)?))
         };
         // In one snapshot, a directory on its way shows either as a move or as its owner's new location.
         let (mut found, under_way) = self.store.read(move |db| db.snapshot(&read)).await?;
-        for end in under_way.iter().flat_map(|intent| [&intent.source, &intent.destination]) {
+        for end in &under_way {
             let end = self.storage.identity(end).await?;
             found.data.extend((end.contains(&found.place) || found.place.contains(&end)).then_some(end));
         }
         Ok(found)
     }
 
-    async fn delete(
-        &self,
-        directory: &Location,
-        subject: &Subject,
-        disposal: Disposal,
-        spared: fn(Neighbours) -> Option<Vec<LocationKey>>,
-    ) -> Result<()> {
-        match spared(self.neighbours(directory, subject).await?) {
-            Some(spared) => self.storage.delete_tree(directory, spared, self.trash(disposal)).await?,
-            None => log_kept(directory),
-        }
-        Ok(())
+    pub(super) fn trash(&self, wanted: bool) -> Option<&Location> {
+        self.settings.trash.as_ref().filter(|_| wanted)
     }
 
-    fn trash(&self, disposal: Disposal) -> Option<&Location> {
-        self.settings.trash.as_ref().filter(|_| disposal == Disposal::Trash)
+    /// Logs a job's failure to delete, and passes it on unless the job has been failing for a day.
+    pub(super) fn unless_hopeless(&self, lease: &Lease, directory: &Location, outcome: Result<()>) -> Result<()> {
+        report(directory, &outcome);
+        if outcome.is_err() && self.clock.now() - lease.job.started_at > PATIENCE_MILLIS {
+            tracing::error!(location = directory.as_str(), "Giving up a deletion that has failed for a day");
+            return Ok(());
+        }
+        outcome
     }
+}
+
+/// Awaits the work on several directories, some at a time. The outcomes keep its order.
+pub(super) async fn concurrently<T>(work: Vec<impl Future<Output = T>>) -> Vec<T> {
+    futures_util::stream::iter(work).buffered(DIRECTORIES_AT_ONCE).collect().await
 }
 
 pub(super) fn log_kept(directory: &Location) {
     tracing::warn!(location = directory.as_str(), "Keeping files: the place is a root, in use, or behind a link");
 }
 
-pub(super) fn report(directory: &Location, outcome: Result<()>) {
+pub(super) fn report(directory: &Location, outcome: &Result<()>) {
     if let Err(error) = outcome {
         tracing::error!(location = directory.as_str(), error = error.to_string(), "Cannot delete files");
     }

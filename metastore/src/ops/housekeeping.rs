@@ -1,4 +1,4 @@
-//! Work that no request waits for.
+//! Work that no request waits for. Every replica does it, and none is the leader.
 
 use std::time::Duration;
 
@@ -7,29 +7,40 @@ use crate::clock::millis;
 use crate::error::Result;
 use crate::store::{events, locks, receipts};
 
-const INTERVAL: Duration = Duration::from_secs(60);
-/// A move or a purge this old is taken to have lost its server.
-const ORPHANED_AFTER: Duration = Duration::from_secs(600);
+const TIDY_INTERVAL: Duration = Duration::from_secs(60);
+const MIN_INTERVAL: Duration = Duration::from_millis(100);
 
 impl Metastore {
-    /// Resumes interrupted purges and deletes what has expired. It never returns, and may be dropped at any point.
+    /// Takes over the jobs of dead servers and deletes what has expired. It never returns, and may be dropped at any
+    /// point.
     pub async fn keep_house(&self) {
-        let mut outcome = self.resume_purges_started_by(self.clock.now()).await;
-        loop {
-            if let Err(error) = outcome {
-                tracing::warn!(error = error.to_string(), "Housekeeping failed, and will be tried again");
-            }
-            tokio::time::sleep(INTERVAL.min(self.settings.event_retention).max(Duration::from_secs(1))).await;
-            outcome = self.tidy().await;
-        }
+        let for_jobs = self.settings.job_lease / 4;
+        let for_tidying = TIDY_INTERVAL.min(self.settings.event_retention).max(Duration::from_secs(1));
+        // Apart, so that a long purge does not keep a directory from being moved back.
+        tokio::join!(
+            every(for_jobs, || self.undo_orphaned_moves()),
+            every(for_jobs, || self.resume_sweeps()),
+            every(for_jobs, || self.resume_purges()),
+            every(for_tidying, || self.tidy()),
+        );
     }
 
     pub(crate) async fn tidy(&self) -> Result<()> {
-        let now = self.clock.now();
         self.store.write(|tx| Ok((locks::delete_expired(tx)?, receipts::delete_expired(tx)?))).await?;
-        let cutoff = now.saturating_sub(millis(self.settings.event_retention));
+        let cutoff = self.clock.now().saturating_sub(millis(self.settings.event_retention));
         while self.store.write(move |tx| events::trim(tx, cutoff)).await? > 0 {}
-        self.undo_moves_started_by(now - millis(ORPHANED_AFTER)).await?;
-        self.resume_purges_started_by(now - millis(ORPHANED_AFTER)).await
+        Ok(())
+    }
+}
+
+async fn every<F: Future<Output = Result<()>>>(interval: Duration, chore: impl Fn() -> F) {
+    let mut was_failing = false;
+    loop {
+        tokio::time::sleep(interval.max(MIN_INTERVAL)).await;
+        let failure = chore().await.err();
+        if let Some(error) = failure.as_ref().filter(|_| !was_failing) {
+            tracing::warn!(error = error.to_string(), "Housekeeping failed, and will be tried again");
+        }
+        was_failing = failure.is_some();
     }
 }

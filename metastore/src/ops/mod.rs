@@ -8,14 +8,19 @@ mod constraints;
 mod databases;
 mod deletion;
 mod descriptors;
+mod directories;
 mod fence;
 mod fields;
 mod file_statistics;
 mod functions;
 mod grant_targets;
 mod housekeeping;
+#[cfg(test)]
+mod job_tests;
+mod leases;
 mod lock_conflicts;
 mod locks;
+mod move_recovery;
 mod moves;
 mod notifications;
 mod partition_add;
@@ -30,6 +35,7 @@ mod roles;
 mod schema_change;
 mod statistics_reads;
 mod statistics_writes;
+mod sweep;
 mod table_alter;
 mod table_create;
 mod table_drop;
@@ -103,7 +109,7 @@ impl Metastore {
         let warehouse = Warehouse { root: warehouse.qualified_by(&warehouse)?, external };
         let metastore = Self { store, storage, warehouse, protected, untouchable, settings, clock };
         metastore.create_defaults().await?;
-        metastore.undo_moves_started_by(i64::MAX).await?;
+        metastore.settle_moves().await?;
         Ok(metastore)
     }
 

@@ -1,157 +1,145 @@
-//! Directories that are made or moved for a change, and put back if it fails.
+//! Directories that move with a change, both or neither, even across a crash.
+//!
+//! The moves are recorded as a job, made, and committed together with the job's end. An object store has no rename:
+//! there the files are copied, and the source is swept after the commit, so readers always find a whole directory.
 
 use std::sync::Arc;
 
-use skep_storage::Location;
+use serde::{Deserialize, Serialize};
+use skep_storage::{Location, LocationKey};
 
 use super::Metastore;
+use super::leases::{Lease, lost_lease};
+use super::sweep::{Inventory, Owner, Sweep};
 use crate::error::{Error, Result};
-use crate::store::moves::{self, Move};
-use crate::store::places::{self, Subject};
+use crate::store::jobs::{self, Kind, Work, location_text};
 use crate::store::{Db, Tx};
 
-impl Metastore {
-    /// Makes `directories`, then awaits `change`. If that fails, those that were missing go again.
-    pub(super) async fn with_directories<T>(
-        &self,
-        mut directories: Vec<Location>,
-        subject: Subject,
-        change: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        let mut made = Vec::new();
-        directories.retain(|directory| self.storage.serves(directory));
-        let outcome = match self.storage.make_directories(directories, &mut made).await {
-            Ok(()) => change.await,
-            Err(error) => Err(error.into()),
-        };
-        if !matches!(outcome, Ok(_) | Err(Error::OutcomeUnknown(_))) {
-            self.remove_unused_directories(made, &subject).await;
-        }
-        outcome
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Move {
+    #[serde(with = "location_text")]
+    pub(super) source: Location,
+    #[serde(with = "location_text")]
+    pub(super) destination: Location,
+    pub(super) by_copy: bool,
+}
+
+/// A job that is left is undone, because its change was not committed.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Moves {
+    /// The id of the table that the destinations are for.
+    pub(super) to_table: i64,
+    pub(super) directories: Vec<Move>,
+}
+
+impl Work for Moves {
+    const KIND: Kind = Kind::Moves;
+}
+
+impl Moves {
+    fn ends(&self) -> impl Iterator<Item = &Location> {
+        self.directories.iter().flat_map(|each| [&each.source, &each.destination])
     }
 
-    /// Moves directories from source to destination and commits `change`, both or neither, even across a crash.
+    /// Fails if a move that is under way touches any of these directories.
+    pub(super) fn check_alone(&self, db: &mut Db) -> Result<()> {
+        let busy: Vec<LocationKey> = ends_under_way(db)?.iter().map(Location::key).collect();
+        match self.ends().find(|end| busy.iter().any(|busy| busy.contains(&end.key()) || end.key().contains(busy))) {
+            Some(end) => Err(Error::InvalidOperation(format!("{end} is being moved by another request. Try again"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The sources and destinations of the moves that are under way.
+pub(super) fn ends_under_way(db: &mut Db) -> Result<Vec<Location>> {
+    Ok(jobs::all::<Moves>(db)?.iter().flat_map(Moves::ends).cloned().collect())
+}
+
+impl Metastore {
+    /// Moves directories from source to destination and commits `change`. The ids are those of the tables that own
+    /// them before and after.
     ///
     /// `change` is first called as a rehearsal, in which it must check everything and write nothing.
     pub(super) async fn with_moves(
         &self,
         wanted: Vec<(Location, Location)>,
+        (from_table, to_table): (i64, i64),
         change: impl Fn(&mut Tx, bool) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        if wanted.is_empty() {
+        let (directories, occupied) = self.needed_moves(wanted).await?;
+        if directories.is_empty() && occupied.is_none() {
             return self.store.write(move |tx| change(tx, false)).await;
         }
-        let change = Arc::new(change);
-        let intents = self.record_intents(wanted, change.clone()).await?;
-        let ids: Vec<i64> = intents.iter().map(|intent| intent.id).collect();
-        let commit = move |tx: &mut Tx| {
-            change(tx, false)?;
-            for id in &ids {
-                if !moves::complete(tx, *id)? {
-                    return Err(Error::Unavailable("a server that started meanwhile undid the move".into()));
+        let (moves, change) = (Arc::new(Moves { to_table, directories }), Arc::new(change));
+        let length = self.settings.job_lease;
+        let record = {
+            let (moves, change) = (moves.clone(), change.clone());
+            move |tx: &mut Tx| {
+                // The rehearsal's refusals come first, because clients know them by their text.
+                change(tx, true)?;
+                if let Some(destination) = &occupied {
+                    return Err(Error::InvalidOperation(format!(
+                        "New location for this table already exists : {destination}"
+                    )));
                 }
+                moves.check_alone(tx.db())?;
+                Lease::on_new_job(tx, &*moves, length)
             }
-            Ok(())
         };
-        let mut tried = 0;
-        let outcome = async {
-            for intent in &intents {
-                tried += 1;
-                self.storage.move_directory(&intent.source, &intent.destination).await?;
-            }
-            self.store.write(commit).await
-        }
-        .await;
-        if let Err(error) = &outcome {
-            let (tried, untried) = intents.split_at(tried);
-            for intent in tried.iter().rev() {
-                self.undo_move(intent, matches!(error, Error::OutcomeUnknown(_))).await;
-            }
-            let untried: Vec<i64> = untried.iter().map(|intent| intent.id).collect();
-            // If this fails too, housekeeping finds them.
-            let _ = self.store.write(move |tx| untried.iter().try_for_each(|id| moves::delete(tx, *id))).await;
-        }
-        outcome
-    }
+        let lease = self.store.write(record).await?;
 
-    pub(super) async fn undo_moves_started_by(&self, time: i64) -> Result<()> {
-        for intent in self.store.read(move |db| moves::started_by(db, time)).await? {
-            tracing::warn!(source = intent.source.as_str(), "Undoing a directory move that did not finish");
-            self.undo_move(&intent, true).await;
+        let (job, mut tried) = (lease.job, Moves { to_table, directories: Vec::new() });
+        let carry_out = async {
+            let mut copied = Vec::new();
+            for each in &moves.directories {
+                self.confirm(&lease).await?;
+                tried.directories.push(each.clone());
+                copied.extend(self.move_one(each, from_table).await?);
+            }
+            let sweep = Sweep { directories: copied, to_trash: false };
+            let commit = move |tx: &mut Tx| {
+                if !jobs::end(tx, job)? {
+                    return Err(lost_lease());
+                }
+                change(tx, false)?;
+                Ok(sweep.record(tx, length)?.map(|lease| (lease, sweep.clone())))
+            };
+            self.store.write(commit).await
+        };
+        match self.holding(&lease, carry_out).await {
+            Ok(Some((lease, sweep))) => self.sweep_recorded(&lease, &sweep).await,
+            Ok(None) => {}
+            Err(error) => {
+                self.undo_own_moves(lease, tried, matches!(error, Error::OutcomeUnknown(_))).await;
+                return Err(error);
+            }
         }
         Ok(())
     }
 
-    async fn record_intents(
-        &self,
-        wanted: Vec<(Location, Location)>,
-        change: Arc<impl Fn(&mut Tx, bool) -> Result<()> + Send + Sync + 'static>,
-    ) -> Result<Vec<Move>> {
+    /// Returns the moves whose source exists, and a destination that is taken.
+    async fn needed_moves(&self, wanted: Vec<(Location, Location)>) -> Result<(Vec<Move>, Option<Location>)> {
         let (mut needed, mut occupied) = (Vec::new(), None);
         for (source, destination) in wanted {
             if self.storage.exists(&destination).await? {
                 occupied = Some(destination);
             } else if self.storage.exists(&source).await? {
-                needed.push((source, destination));
+                needed.push(Move { by_copy: self.storage.moves_by_copy(&source, &destination), source, destination });
             }
         }
-        let record = move |tx: &mut Tx| {
-            // The rehearsal's refusals come first, because clients know them by their text.
-            change(tx, true)?;
-            if let Some(destination) = &occupied {
-                return Err(Error::InvalidOperation(format!(
-                    "New location for this table already exists : {destination}"
-                )));
-            }
-            let under_way = moves::started_by(tx.db(), i64::MAX)?;
-            let busy: Vec<_> =
-                under_way.iter().flat_map(|other| [other.source.key(), other.destination.key()]).collect();
-            let mut ends = needed.iter().flat_map(|(source, destination)| [source, destination]);
-            if let Some(end) =
-                ends.find(|end| busy.iter().any(|busy| busy.contains(&end.key()) || end.key().contains(busy)))
-            {
-                return Err(Error::InvalidOperation(format!("{end} is being moved by another request. Try again")));
-            }
-            needed.iter().map(|(source, destination)| moves::insert(tx, source, destination)).collect()
-        };
-        self.store.write(record).await
+        Ok((needed, occupied))
     }
 
-    /// Both ends of a move exist, so a writer has made one of them since. Returns whether to move the directory back.
-    async fn clear_way_back(&self, Move { source, destination, .. }: &Move) -> Result<bool> {
-        let place = self.storage.identity(destination).await?;
-        let is_claimed =
-            move |db: &mut Db| Ok(places::data_overlapping(db, &place, &Subject::Absent)?.contains(&place));
-        if self.store.read(is_claimed).await? {
-            return Ok(false);
+    /// Returns what a copy leaves at the source.
+    async fn move_one(&self, Move { source, destination, by_copy }: &Move, table: i64) -> Result<Option<Inventory>> {
+        if !by_copy {
+            self.storage.move_directory(source, destination).await?;
+            return Ok(None);
         }
-        for (end, move_back) in [(destination, false), (source, true)] {
-            self.storage.prune_directories(end, Vec::new()).await?;
-            if !self.storage.exists(end).await? {
-                return Ok(move_back);
-            }
-        }
-        Err(Error::Storage(format!(
-            "both it and {destination} hold files. Move them all into the source, and remove the other"
-        )))
-    }
-
-    /// Whatever fails here stays recorded, and is tried again later.
-    async fn undo_move(&self, intent: &Move, may_have_committed: bool) {
-        let Move { id, source, destination } = intent.clone();
-        let undo = async {
-            if may_have_committed && !self.store.write(move |tx| moves::abandon(tx, id)).await? {
-                return Ok(());
-            }
-            if self.storage.exists(&destination).await?
-                && (!self.storage.exists(&source).await? || self.clear_way_back(intent).await?)
-            {
-                self.storage.move_directory(&destination, &source).await?;
-            }
-            self.store.write(move |tx| moves::delete(tx, id)).await
-        };
-        if let Err(error) = undo.await {
-            tracing::error!(source = source.as_str(), error = error.to_string(), "Cannot undo a directory move yet");
-        }
+        let files = self.storage.list_files(source, Vec::new()).await?;
+        let locations: Vec<Location> = files.iter().map(|file| file.location.clone()).collect();
+        self.storage.copy_files(source, destination, &locations).await?;
+        Ok(Some(Inventory::new(source.clone(), Owner::PartitionsOf(table), &files)))
     }
 }

@@ -113,7 +113,7 @@ impl Metastore {
             sd.location = Some(text_of(destination));
             renamed.place = self.place_of(Some(destination)).await?;
         }
-        let caller = caller.clone();
+        let (caller, id) = (caller.clone(), seen.stored.id);
         let rename = move |tx: &mut Tx, rehearsal: bool| {
             let parent = same_parent(tx, &seen)?;
             let old = unchanged(tx, &parent, std::slice::from_ref(&old))?;
@@ -125,7 +125,7 @@ impl Metastore {
             }
             if rehearsal { Ok(()) } else { replace(tx, &caller, &parent, &old, vec![renamed.clone()], |event| event) }
         };
-        self.with_moves(moves, rename).await
+        self.with_moves(moves, (id, id), rename).await
     }
 
     /// Moves the partitions that have the values in `spec`, with their files, to a table of the same schema.
@@ -186,7 +186,7 @@ impl Metastore {
             moves.push((directory, usual(&target)?));
         }
         let (caller, exchanged) = (caller.clone(), new.iter().map(|new| new.partition.clone()).collect());
-        let emptied = partition_drop::parents_within(&source, &old);
+        let (emptied, ids) = (partition_drop::parents_within(&source, &old), (source.stored.id, target.stored.id));
         let exchange = move |tx: &mut Tx, rehearsal: bool| {
             let (source, target) = (same_parent(tx, &source)?, same_parent(tx, &target)?);
             let old = unchanged(tx, &source, &old)?;
@@ -203,7 +203,7 @@ impl Metastore {
             }
             Ok(())
         };
-        self.with_moves(moves, exchange).await?;
+        self.with_moves(moves, ids, exchange).await?;
         self.remove_unused_directories(emptied, &subject).await;
         Ok(exchanged)
     }

@@ -11,12 +11,13 @@ use skep_storage::Location;
 use super::Metastore;
 use super::deletion::{self, Disposal};
 use super::partition_reads::Selection;
+use super::sweep::{Doomed, Owner};
 use crate::error::{Error, Result};
 use crate::name::TableName;
 use crate::store::events::Event;
 use crate::store::partition_reads::{self, Parent, StoredPartition, default_location};
 use crate::store::places::Subject;
-use crate::store::{Tx, partition_writes};
+use crate::store::{Db, Tx, partition_writes};
 use crate::table_facts::{TableFacts, is_true, location_of};
 
 impl Metastore {
@@ -29,29 +30,39 @@ impl Metastore {
         wish: Disposal,
     ) -> Result<Vec<Partition>> {
         let (caller, table, storage) = (caller.clone(), table.clone(), self.storage.clone());
-        let drop = self.store.write(move |tx| {
-            let parent = partition_reads::parent(tx.db(), &table)?;
-            let names = selection.names(tx.db(), &parent, usize::MAX)?;
-            let old = partition_reads::load(tx.db(), &parent, &names)?;
+        let plan = move |db: &mut Db| {
+            let parent = partition_reads::parent(db, &table)?;
+            let names = selection.names(db, &parent, usize::MAX)?;
+            let old = partition_reads::load(db, &parent, &names)?;
             if old.len() != names.len() && !if_exists {
                 return Err(Error::NoSuchObject("Some partitions to drop are missing".into()));
             }
             let disposal = wish.for_table(&parent.table);
             let owned =
                 old.iter().filter(|_| disposal != Disposal::Keep).filter_map(|old| data_directory(&old.partition));
-            let directories = deletion::deletable(&storage, owned)?;
+            let (directories, id) = (deletion::deletable(&storage, owned)?, parent.stored.id);
+            let subject = Subject::Partitions(id, Arc::new(names.into_iter().collect()));
+            Ok((Doomed::new(disposal).with(directories, Owner::PartitionsOf(id), &subject), (parent, old)))
+        };
+        let mut expected = Doomed::default();
+        if let Some((doomed, (parent, _))) = self.foresee(wish != Disposal::Keep, plan.clone()).await? {
+            expected = doomed;
+            expected.leave_out(&self.escapes(&parent, expected.directories()).await);
+        }
+        let stock = self.take_stock(&expected).await?;
+        let drop = self.store.write(move |tx| {
+            let (doomed, (parent, old)) = plan(tx.db())?;
             delete(tx, &caller, &parent, &old)?;
-            Ok((parent, old, directories, disposal))
+            Ok((stock.record(tx, doomed)?, parent, old))
         });
-        let (parent, old, directories, disposal) = drop.await?;
-        if disposal != Disposal::Keep {
-            let subject = Subject::Partitions(parent.stored.id, Arc::default());
-            self.delete_data(&self.without_escapes(&parent, directories).await, &subject, disposal).await;
-            self.remove_unused_directories(
-                self.without_escapes(&parent, parents_within(&parent, &old)).await,
-                &subject,
-            )
-            .await;
+        let (mut deletion, parent, old) = drop.await?;
+        if wish.for_table(&parent.table) != Disposal::Keep {
+            let escapes = self.escapes(&parent, deletion.doomed.directories()).await;
+            escapes.iter().for_each(deletion::log_kept);
+            deletion.doomed.leave_out(&escapes);
+            self.delete_now(deletion).await;
+            let emptied = self.without_escapes(&parent, parents_within(&parent, &old)).await;
+            self.remove_unused_directories(emptied, &Subject::Partitions(parent.stored.id, Arc::default())).await;
         }
         Ok(old.into_iter().map(|old| old.partition).collect())
     }

@@ -1,44 +1,53 @@
 //! Deletes listed files of Iceberg tables. A dropped table's purge goes on after a crash.
 
+use serde::{Deserialize, Serialize};
 use skep_access::Caller;
 use skep_storage::Location;
 
 use super::Metastore;
-use super::deletion::{log_kept, report};
+use super::deletion::log_kept;
+use super::leases::Lease;
 use crate::error::Result;
 use crate::name::TableName;
+use crate::store::jobs::{Kind, Work, location_text};
 use crate::store::places::Subject;
-use crate::store::purges::{self, Purge};
 
-const PATIENCE_MILLIS: i64 = 24 * 3600 * 1000;
+#[derive(Serialize, Deserialize)]
+pub(super) struct Purge {
+    #[serde(with = "location_text")]
+    root: Location,
+    files: Vec<String>,
+}
+
+impl Purge {
+    pub(super) fn new(root: Location, files: &[Location]) -> Self {
+        Self { root, files: files.iter().map(Location::to_string).collect() }
+    }
+}
+
+impl Work for Purge {
+    const KIND: Kind = Kind::Purge;
+}
 
 impl Metastore {
-    /// Runs a purge that was just recorded, and removes the directories that it leaves empty.
-    pub(super) async fn purge_now(&self, purge: Purge) {
-        let root = purge.root.clone();
+    /// Deletes the recorded files, and the directories that this leaves empty.
+    pub(super) async fn purge(&self, lease: &Lease, Purge { root, files }: Purge) {
         let run = async {
-            self.purge(purge).await?;
+            let files = files.iter().map(|file| Location::parse(file)).collect::<Result<_, _>>()?;
+            self.delete_listed(&root, files, &Subject::Absent).await?;
             match self.neighbours(&root, &Subject::Absent).await?.spared_by_table() {
                 Some(spared) => Ok(self.storage.prune_directories(&root, spared).await?),
                 None => Ok(()),
             }
         };
-        report(&root, run.await);
+        // The drop is committed, so a failure does not fail the request. It is logged, and the job stays.
+        let _ = self.finish(lease, async { self.unless_hopeless(lease, &root, run.await) }).await;
     }
 
-    /// Finishes the purges that a crash or a failure interrupted. A successor may own the directories by now.
-    pub(super) async fn resume_purges_started_by(&self, time: i64) -> Result<()> {
-        let mut after = 0;
-        while let Some(purge) = self.store.read(move |db| purges::next(db, after, time)).await? {
-            let (id, root, started_at) = (purge.id, purge.root.clone(), purge.started_at);
-            after = id;
-            tracing::info!(location = root.as_str(), files = purge.files.len(), "Resuming a purge");
-            let outcome = self.purge(purge).await;
-            if outcome.is_err() && self.clock.now() - started_at > PATIENCE_MILLIS {
-                tracing::error!(location = root.as_str(), "Giving up a purge that has failed for a day");
-                self.store.write(move |tx| purges::delete(tx, id)).await?;
-            }
-            report(&root, outcome);
+    pub(super) async fn resume_purges(&self) -> Result<()> {
+        while let Some((lease, purge)) = self.adopt::<Purge>().await? {
+            tracing::info!(location = purge.root.as_str(), files = purge.files.len(), "Resuming a purge");
+            self.purge(&lease, purge).await;
         }
         Ok(())
     }
@@ -52,11 +61,6 @@ impl Metastore {
         files: Vec<Location>,
     ) -> Result<()> {
         self.delete_listed(root, files, &Subject::Table(self.table(caller, table).await?.id)).await
-    }
-
-    async fn purge(&self, Purge { id, root, files, .. }: Purge) -> Result<()> {
-        self.delete_listed(&root, files, &Subject::Absent).await?;
-        self.store.write(move |tx| purges::delete(tx, id)).await
     }
 
     async fn delete_listed(&self, root: &Location, files: Vec<Location>, subject: &Subject) -> Result<()> {

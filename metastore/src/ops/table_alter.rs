@@ -70,6 +70,7 @@ impl Metastore {
         descriptors::complete_table(&mut new, &new_name, self.clock.now());
 
         let (caller, name, moves) = (caller.clone(), name.clone(), movement.iter().cloned().collect());
+        let id = seen.id;
         let alter = move |tx: &mut Tx, rehearsal: bool| {
             let (stored, current) = tables::get(tx.db(), &name)?;
             if fence::judge(tx, &stored, &current, &new, &options)? == Verdict::AlreadyApplied {
@@ -103,7 +104,7 @@ impl Metastore {
             let position = Position { database_id, name: new_name.clone(), place: place.clone() };
             tables::put(tx, &caller, Some(&stored), position, table).map(drop)
         };
-        self.with_moves(moves, alter).await
+        self.with_moves(moves, (id, id), alter).await
     }
 
     /// Renames an Iceberg table or view. Nothing else about it changes.

@@ -6,12 +6,15 @@ use skep_idl::hive::Table;
 use skep_storage::{Location, Storage};
 
 use super::deletion::{self, Disposal};
+use super::leases::Lease;
+use super::purge::Purge;
+use super::sweep::{Doomed, Owner};
 use super::{Metastore, fence};
 use crate::error::Result;
 use crate::name::TableName;
 use crate::store::partition_reads::{self, default_location};
 use crate::store::places::Subject;
-use crate::store::{Db, Receipt, StoredTable, TableKind, purges, tables};
+use crate::store::{Db, Receipt, StoredTable, TableKind, tables};
 use crate::table_facts::{POINTER, TableFacts};
 
 /// The drop of an Iceberg table or view.
@@ -35,28 +38,31 @@ impl IcebergDrop {
 impl Metastore {
     /// Hive's drop. The files are gone when it returns, because an engine may write a successor's there at once.
     pub(crate) async fn drop_table(&self, caller: &Caller, name: &TableName, wish: Disposal) -> Result<()> {
-        if wish != Disposal::Keep {
-            let table = self.store.table(name).await?.decode()?;
-            for directory in deletion::deletable(&self.storage, table.location().filter(|_| table.owns_its_data()))? {
-                self.storage.check_removable(&directory).await?;
-            }
-        }
         let (caller, name, storage) = (caller.clone(), name.clone(), self.storage.clone());
-        let drop = self.store.write(move |tx| {
-            let (stored, table) = tables::get(tx.db(), &name)?;
+        let plan = move |db: &mut Db| {
+            let (stored, table) = tables::get(db, &name)?;
             let disposal = wish.for_table(&table);
             let directories =
-                if disposal == Disposal::Keep { Vec::new() } else { directories(tx.db(), &storage, &stored, &table)? };
+                if disposal == Disposal::Keep { Vec::new() } else { directories(db, &storage, &stored, &table)? };
+            Ok((Doomed::new(disposal).with(directories, Owner::Table, &Subject::Table(stored.id)), stored))
+        };
+        let expected =
+            self.foresee(wish != Disposal::Keep, plan.clone()).await?.map(|(doomed, _)| doomed).unwrap_or_default();
+        if let Some(own) = expected.directories().last() {
+            self.storage.check_removable(own).await?;
+        }
+        let stock = self.take_stock(&expected).await?;
+        let drop = self.store.write(move |tx| {
+            let (doomed, stored) = plan(tx.db())?;
             tables::delete(tx, &caller, &stored)?;
-            Ok((directories, disposal))
+            stock.record(tx, doomed)
         });
-        let (directories, disposal) = drop.await?;
-        self.delete_data(&directories, &Subject::Absent, disposal).await;
+        self.delete_now(drop.await?).await;
         Ok(())
     }
 
     pub async fn drop_iceberg(&self, caller: &Caller, drop: IcebergDrop, receipt: Option<Receipt>) -> Result<()> {
-        let (caller, storage) = (caller.clone(), self.storage.clone());
+        let (caller, storage, length) = (caller.clone(), self.storage.clone(), self.settings.job_lease);
         let dropping = self.write(receipt, move |tx| {
             let (stored, table) = tables::get_of_kind(tx.db(), &drop.name, drop.kind)?;
             if drop.expected_pointer.is_some() && drop.expected_pointer.as_ref() != stored.pointer() {
@@ -64,10 +70,11 @@ impl Metastore {
             }
             let root = deletion::deletable(&storage, table.location().filter(|_| !drop.purge.is_empty()))?.pop();
             tables::delete(tx, &caller, &stored)?;
-            root.map(|root| purges::insert(tx, root, drop.purge.clone())).transpose()
+            let purge = root.map(|root| Purge::new(root, &drop.purge));
+            purge.map(|purge| Ok((Lease::on_new_job(tx, &purge, length)?, purge))).transpose()
         });
-        if let Some(purge) = dropping.await? {
-            self.purge_now(purge).await;
+        if let Some((lease, purge)) = dropping.await? {
+            self.purge(&lease, purge).await;
         }
         Ok(())
     }

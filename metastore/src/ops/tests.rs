@@ -1,4 +1,4 @@
-//! What only a test inside the crate can reach: groups, the clock, crashes at a chosen point, and the roots.
+//! What only a test inside the crate can reach: groups, the clock and the roots.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use skep_idl::hive::{LockComponent, LockLevel, LockRequest, LockState, LockType}
 
 use super::*;
 use crate::store::places::Subject;
-use crate::store::{events, moves, purges, tables};
+use crate::store::{events, tables};
 use crate::table_facts::TableFacts;
 use crate::testing::{Site, anyone, named, on_each_database, table};
 
@@ -17,8 +17,6 @@ on_each_database!(
     a_cache_that_missed_trimmed_events_starts_afresh,
     a_lock_lives_only_while_it_heartbeats,
     receipts_expire,
-    an_interrupted_move_is_undone_at_start,
-    a_resumed_purge_deletes_only_recorded_files,
     roots_are_never_deleted,
 );
 
@@ -155,37 +153,6 @@ async fn receipts_expire(site: Site) {
     metastore.clock.advance(Duration::from_secs(61));
     assert_eq!(metastore.receipt(&anyone(), "key").await.unwrap(), None);
     metastore.store_receipt(&anyone(), receipt(b"third")).await.unwrap();
-}
-
-async fn an_interrupted_move_is_undone_at_start(site: Site) {
-    let metastore = site.open().await;
-    metastore.create_table(&anyone(), table("t"), vec![], Default::default()).await.unwrap();
-    std::fs::write(site.path("warehouse/t/data"), "rows").unwrap();
-    let (source, destination) = (site.location("warehouse/t"), site.location("warehouse/u"));
-    metastore.store.write(move |tx| moves::insert(tx, &source, &destination)).await.unwrap();
-    std::fs::rename(site.path("warehouse/t"), site.path("warehouse/u")).unwrap();
-
-    let restarted = site.open().await;
-    assert!(site.path("warehouse/t/data").exists() && !site.path("warehouse/u").exists());
-    restarted.alter_table(&anyone(), &named("t"), table("u"), plain()).await.unwrap();
-    site.open().await;
-    assert!(site.path("warehouse/u/data").exists() && !site.path("warehouse/t").exists());
-}
-
-async fn a_resumed_purge_deletes_only_recorded_files(site: Site) {
-    let metastore = site.open().await;
-    std::fs::create_dir(site.path("warehouse/t")).unwrap();
-    for file in ["warehouse/t/old", "warehouse/t/successor", "warehouse/outside"] {
-        std::fs::write(site.path(file), "rows").unwrap();
-    }
-    let (root, files) =
-        (site.location("warehouse/t"), ["warehouse/t/old", "warehouse/outside"].map(|file| site.location(file)));
-    metastore.store.write(move |tx| purges::insert(tx, root.clone(), files.to_vec())).await.unwrap();
-
-    metastore.resume_purges_started_by(i64::MAX).await.unwrap();
-    let left = ["warehouse/t/old", "warehouse/t/successor", "warehouse/outside"].map(|file| site.path(file).exists());
-    assert_eq!(left, [false, true, true]);
-    assert!(metastore.store.read(|db| purges::next(db, 0, i64::MAX)).await.unwrap().is_none());
 }
 
 /// Only the guard's answer is looked at, so that a fault in it cannot harm the machine.

@@ -4,9 +4,10 @@ CREATE TABLE counters (
     id BIGINT PRIMARY KEY,
     last_event BIGINT NOT NULL,
     last_object BIGINT NOT NULL,
-    last_lock BIGINT NOT NULL
+    last_lock BIGINT NOT NULL,
+    oldest_writer BIGINT NOT NULL
 );
-INSERT INTO counters VALUES (1, 0, 0, 0);
+INSERT INTO counters VALUES (1, 0, 0, 0, 1);
 
 CREATE TABLE catalog_databases (
     id BIGINT PRIMARY KEY,
@@ -136,17 +137,17 @@ CREATE TABLE receipts (
 );
 CREATE INDEX receipts_by_expiry ON receipts (expires_at);
 
-CREATE TABLE directory_moves (
+CREATE TABLE jobs (
     id BIGINT PRIMARY KEY,
-    source TEXT NOT NULL,
-    destination TEXT NOT NULL,
+    kind INTEGER NOT NULL,
     started_at BIGINT NOT NULL,
-    abandoned BOOLEAN NOT NULL
+    holder BIGINT NOT NULL,
+    leased_until BIGINT NOT NULL
 );
 
-CREATE TABLE purges (
-    id BIGINT PRIMARY KEY,
-    root TEXT NOT NULL,
-    files BYTEA NOT NULL,
-    started_at BIGINT NOT NULL
+CREATE TABLE job_parts (
+    job_id BIGINT NOT NULL,
+    part INTEGER NOT NULL,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (job_id, part)
 );

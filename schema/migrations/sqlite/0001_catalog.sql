@@ -2,9 +2,10 @@ CREATE TABLE counters (
     id INTEGER PRIMARY KEY,
     last_event BIGINT NOT NULL,
     last_object BIGINT NOT NULL,
-    last_lock BIGINT NOT NULL
+    last_lock BIGINT NOT NULL,
+    oldest_writer BIGINT NOT NULL
 );
-INSERT INTO counters VALUES (1, 0, 0, 0);
+INSERT INTO counters VALUES (1, 0, 0, 0, 1);
 
 CREATE TABLE catalog_databases (
     id INTEGER PRIMARY KEY,
@@ -134,17 +135,17 @@ CREATE TABLE receipts (
 );
 CREATE INDEX receipts_by_expiry ON receipts (expires_at);
 
-CREATE TABLE directory_moves (
+CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
-    source TEXT NOT NULL,
-    destination TEXT NOT NULL,
+    kind INTEGER NOT NULL,
     started_at BIGINT NOT NULL,
-    abandoned BOOLEAN NOT NULL
+    holder BIGINT NOT NULL,
+    leased_until BIGINT NOT NULL
 );
 
-CREATE TABLE purges (
-    id INTEGER PRIMARY KEY,
-    root TEXT NOT NULL,
-    files BLOB NOT NULL,
-    started_at BIGINT NOT NULL
+CREATE TABLE job_parts (
+    job_id BIGINT NOT NULL,
+    part INTEGER NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (job_id, part)
 );
