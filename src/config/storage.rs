@@ -17,6 +17,7 @@ pub(super) fn read(
 ) -> Result<Storage, ConfigError> {
     let mut settings = settings(sources)?;
     settings.roots = warehouses.iter().filter_map(|(_, root)| root.cloned()).collect();
+    default_hadoop_directory(sources, &mut settings);
     let storage = Storage::new(settings)?;
     for (key, location) in warehouses.iter().chain(&[("hive.trash", trash)]) {
         let unserved = location.and_then(|location| storage.check_served(location).err());
@@ -132,6 +133,16 @@ fn hdfs(sources: &mut Sources) -> Result<HdfsSettings, ConfigError> {
     section.set("config_dir", &mut hdfs.config_dir, values::path)?;
     section.set("user", &mut hdfs.user, values::text)?;
     Ok(hdfs)
+}
+
+/// `HADOOP_CONF_DIR` is set on many hosts, so it counts only where HDFS is served anyway.
+fn default_hadoop_directory(sources: &Sources, settings: &mut StorageSettings) {
+    let mut named = settings.roots.iter().chain(settings.mounts.iter().map(|(_, target)| target));
+    if settings.hdfs.is_some() || named.any(|location| location.key().as_str().starts_with("hdfs:")) {
+        let directory = sources.variable("HADOOP_CONF_DIR").filter(|directory| !directory.is_empty());
+        let hdfs = settings.hdfs.get_or_insert_default();
+        hdfs.config_dir = hdfs.config_dir.take().or(directory.map(Into::into));
+    }
 }
 
 /// A store is served once any of its keys is set. `enabled` is the key for one that needs no other.

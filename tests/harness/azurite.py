@@ -44,7 +44,7 @@ class Azurite(FileServer):
         return {
             "storage.azure.endpoint": f"{self.endpoint(port)}/{ACCOUNT}",
             "storage.azure.account": ACCOUNT,
-            "storage.azure.access_key": KEY,
+            "storage.azure.key": KEY,
         }
 
     def request(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from xml.sax.saxutils import escape
 
 from harness.file_server import FileServer
 from harness.hadoop import Hadoop, cluster_jars
@@ -10,7 +9,16 @@ from harness.system import LOOPBACK, free_port
 
 NAME_SERVICE = "apiary"
 USER = "beekeeper"
-_PROVIDERS = "org.apache.hadoop.hdfs.server.namenode.ha"
+_OBSERVER_READS = "org.apache.hadoop.hdfs.server.namenode.ha.ObserverReadProxyProvider"
+
+
+def _name_service(ports: list[int]) -> dict[str, str]:
+    nodes = {f"nn{index}": f"{LOOPBACK}:{port}" for index, port in enumerate(ports)}
+    return {
+        "dfs.nameservices": NAME_SERVICE,
+        f"dfs.ha.namenodes.{NAME_SERVICE}": ",".join(nodes),
+        **{f"dfs.namenode.rpc-address.{NAME_SERVICE}.{node}": address for node, address in nodes.items()},
+    }
 
 
 class Hdfs(FileServer):
@@ -42,8 +50,9 @@ class Hdfs(FileServer):
 
     def settings(self, port: int | None = None) -> dict[str, object]:
         """With `port`, only the NameNode is reached through the proxy."""
-        name_nodes = ",".join(f"{LOOPBACK}:{each}" for each in ([port] if port else self.ports))
-        return {"storage.hdfs.name_services": f"{NAME_SERVICE}={name_nodes}", "storage.hdfs.user": USER}
+        properties = _name_service([port] if port else self.ports)
+        table = ", ".join(f'"{key}" = "{value}"' for key, value in properties.items())
+        return {"storage.hdfs.properties": f"{{{table}}}", "storage.hdfs.user": USER}
 
     def _make_bucket(self, bucket: str) -> None:
         self.put(bucket, "")
@@ -82,15 +91,9 @@ class HaHdfs(Hdfs):
 
     def write_site(self, folder: Path) -> Path:
         """Writes the XML files of a site whose clients read from the Observer."""
-        nodes = {f"nn{index}": f"{LOOPBACK}:{port}" for index, port in enumerate(self.ports)}
-        hdfs = {
-            "dfs.nameservices": NAME_SERVICE,
-            f"dfs.ha.namenodes.{NAME_SERVICE}": ",".join(nodes),
-            f"dfs.client.failover.proxy.provider.{NAME_SERVICE}": f"{_PROVIDERS}.ObserverReadProxyProvider",
-            **{f"dfs.namenode.rpc-address.{NAME_SERVICE}.{node}": address for node, address in nodes.items()},
-        }
+        hdfs = {**_name_service(self.ports), f"dfs.client.failover.proxy.provider.{NAME_SERVICE}": _OBSERVER_READS}
         folder.mkdir(parents=True, exist_ok=True)
         for name, values in (("core", {"fs.defaultFS": f"hdfs://{NAME_SERVICE}"}), ("hdfs", hdfs)):
-            entries = (f"<property><name>{key}</name><value>{escape(values[key])}</value></property>" for key in values)
+            entries = (f"<property><name>{key}</name><value>{values[key]}</value></property>" for key in values)
             (folder / f"{name}-site.xml").write_text(f"<configuration>{''.join(entries)}</configuration>")
         return folder
