@@ -10,6 +10,9 @@ from harness.hive import Fields, with_parameters
 from harness.rest_api import Api, Json, append, ok, path_of, read_metadata
 from harness.server import Skep
 
+# Only a transaction that moves a pointer sends these two to the database.
+POINTER_SWAP = (b".metadata.json", b"COMMIT")
+
 
 class RestTable:
     """One table, over one connection."""
@@ -48,17 +51,25 @@ def pointer(row: Fields) -> str:
     return str(row["parameters"]["metadata_location"])
 
 
-def appended(row: Fields, snapshot_id: int) -> Fields:
-    """Writes the next metadata file as a Thrift client would, and returns the row that commits it."""
-    metadata = read_metadata(pointer(row))
+def with_snapshot(metadata: Json, snapshot_id: int) -> tuple[str, Json]:
+    """The location and content of the next metadata file, as a Thrift client would make it."""
     snapshot = append(metadata, snapshot_id)["updates"][0]["snapshot"]
-    metadata |= {
+    location = f"{metadata['location']}/metadata/{snapshot['sequence-number']:05}-{uuid.uuid4()}.metadata.json"
+    return location, metadata | {
         "snapshots": [*metadata.get("snapshots", []), snapshot],
         "current-snapshot-id": snapshot_id,
         "refs": {"main": {"type": "branch", "snapshot-id": snapshot_id}},
         "last-sequence-number": snapshot["sequence-number"],
         "last-updated-ms": snapshot["timestamp-ms"],
     }
-    location = f"{metadata['location']}/metadata/{snapshot['sequence-number']:05}-{uuid.uuid4()}.metadata.json"
-    path_of(location).write_text(json.dumps(metadata))
+
+
+def repointed(row: Fields, location: str) -> Fields:
     return with_parameters(row, metadata_location=location, previous_metadata_location=pointer(row))
+
+
+def appended(row: Fields, snapshot_id: int) -> Fields:
+    """Writes the next metadata file, and returns the row that commits it."""
+    location, metadata = with_snapshot(read_metadata(pointer(row)), snapshot_id)
+    path_of(location).write_text(json.dumps(metadata))
+    return repointed(row, location)

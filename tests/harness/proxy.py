@@ -3,6 +3,8 @@
 import select
 import socket
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
@@ -10,13 +12,19 @@ from typing import Self
 from harness.system import LOOPBACK
 
 _POLL_SECONDS = 0.05
+_ANSWER_SECONDS = 30
 
 
-@dataclass
-class _Trap:
+@dataclass(eq=False)
+class Trap:
+    """A cut that waits for its moment."""
+
     markers: tuple[bytes, ...]
     delivered: bool
     outage: bool
+    late: float
+    meanwhile: Callable[[], object] | None
+    done: threading.Event = field(default_factory=threading.Event)
     sent: dict[socket.socket, bytes] = field(default_factory=dict)
 
     def springs(self, client: socket.socket, data: bytes) -> bool:
@@ -29,22 +37,47 @@ class _Trap:
 
 
 class Proxy:
-    """While `down` is true, every connection is closed at once. `cuts` counts the traps that have sprung."""
+    """While `down` is true, every connection is closed at once. `cuts` counts the traps that have sprung.
 
-    def __init__(self, target_port: int) -> None:
+    A function in place of `target_port` is asked for each new connection.
+    """
+
+    def __init__(self, target_port: int | Callable[[], int]) -> None:
         self.down = False
         self.cuts = 0
-        self._target = (LOOPBACK, target_port)
+        self._target_port = target_port if callable(target_port) else lambda: target_port
         self._listener = socket.create_server((LOOPBACK, 0))
-        self._trap: _Trap | None = None
+        self._traps: list[Trap] = []
+        self._guard = threading.Lock()
         self.port: int = self._listener.getsockname()[1]
 
-    def cut_at(self, *markers: bytes, delivered: bool, outage: bool = False) -> None:
+    def cut_at(
+        self,
+        *markers: bytes,
+        delivered: bool,
+        outage: bool = False,
+        late: float = 0,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> Trap:
         """Closes the next connection whose client sends the markers, in order.
 
-        With `delivered` the server gets the last of them and its answer is lost. With `outage` the proxy goes down.
+        With `delivered` the server gets the last of them and its answer is lost. With `late` it gets them that many
+        seconds after the client was cut off. `meanwhile` runs while the server works on them. With `outage` the proxy
+        goes down.
         """
-        self._trap = _Trap(markers, delivered, outage)
+        trap = Trap(markers, delivered, outage, late, meanwhile)
+        with self._guard:
+            self._traps.append(trap)
+        return trap
+
+    def has_sprung(self, trap: Trap, timeout: float) -> bool:
+        """Waits for a cut to be complete. A trap that has not sprung in time is taken away."""
+        trap.done.wait(timeout)
+        with self._guard:
+            if trap in self._traps:
+                self._traps.remove(trap)
+                return False
+        return trap.done.wait()
 
     def _accept(self) -> None:
         with suppress(OSError):
@@ -52,7 +85,7 @@ class Proxy:
                 threading.Thread(target=self._relay, args=[self._listener.accept()[0]], daemon=True).start()
 
     def _relay(self, client: socket.socket) -> None:
-        with suppress(OSError), client, socket.create_connection(self._target) as server:
+        with suppress(OSError), client, socket.create_connection((LOOPBACK, self._target_port())) as server:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while not self.down:
@@ -60,17 +93,34 @@ class Proxy:
                     data = source.recv(1 << 16)
                     if not data or self.down:
                         return
-                    if source is client and (trap := self._trap) and trap.springs(client, data):
-                        return self._spring(trap, server, data)
+                    if source is client and (trap := self._take_trap(client, data)):
+                        return self._spring(trap, client, server, data)
                     (server if source is client else client).sendall(data)
 
-    def _spring(self, trap: _Trap, server: socket.socket, data: bytes) -> None:
-        self._trap = None
-        if trap.delivered:
-            server.sendall(data)
-            server.recv(1)
-        self.down = trap.outage
-        self.cuts += 1
+    def _take_trap(self, client: socket.socket, data: bytes) -> Trap | None:
+        with self._guard:
+            trap = next((trap for trap in self._traps if trap.springs(client, data)), None)
+            if trap:
+                self._traps.remove(trap)
+                self.cuts += 1
+            return trap
+
+    def _spring(self, trap: Trap, client: socket.socket, server: socket.socket, data: bytes) -> None:
+        try:
+            if trap.late:
+                client.close()
+                time.sleep(trap.late)
+            if trap.delivered:
+                with suppress(OSError):
+                    server.sendall(data)
+            if trap.meanwhile:
+                trap.meanwhile()
+            if trap.delivered:
+                server.settimeout(_ANSWER_SECONDS)
+                server.recv(1)
+        finally:
+            self.down = self.down or trap.outage
+            trap.done.set()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._accept, daemon=True).start()

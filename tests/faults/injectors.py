@@ -1,0 +1,135 @@
+"""The faults. Each heals before it returns, and tells whether it struck: whether it met a call or a statement."""
+
+import random
+import signal
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from faults.clients import LOCK_OWNER
+from faults.cluster import LEASE_SECONDS, Cluster, Node
+from harness.commits import POINTER_SWAP
+from harness.http_proxy import Failure
+
+Fault = Callable[[Cluster, random.Random], bool]
+
+_PATIENCE_SECONDS = 2
+_STARTS = 10
+_LOCK_GRANT = (LOCK_OWNER.encode(), b"COMMIT")
+_PARTITIONS = (b"ADD_PARTITION", b"COMMIT")
+
+
+def _is_called(nodes: Sequence[Node]) -> bool:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not (called := any(node.callers for node in nodes)) and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return called
+
+
+def _start(node: Node) -> None:
+    """Another fault may cut the start short, and a supervisor would try again."""
+    for remaining in reversed(range(_STARTS)):
+        try:
+            node.server.start()
+            return
+        except RuntimeError:
+            if not remaining:
+                raise
+
+
+def _at_commit(node: Node, action: Callable[[], object]) -> bool:
+    """Acts when the database has been sent the COMMIT of a pointer swap, and the replica has no reply."""
+    trap = node.database.cut_at(*POINTER_SWAP, delivered=True, meanwhile=action)
+    return node.database.has_sprung(trap, _PATIENCE_SECONDS)
+
+
+def _end_replica(end: Callable[[Node], object], cluster: Cluster, dice: random.Random) -> bool:
+    node = dice.choice(cluster.nodes)
+    if struck := _is_called([node]):
+        end(node)
+        _start(node)
+    return struck
+
+
+def _kill_at_commit(cluster: Cluster, dice: random.Random) -> bool:
+    node = dice.choice(cluster.nodes)
+    if struck := _at_commit(node, node.server.kill):
+        _start(node)
+    return struck
+
+
+def _freeze(cluster: Cluster, dice: random.Random) -> bool:
+    node, seconds = dice.choice(cluster.nodes), dice.uniform(0.2, LEASE_SECONDS * 1.5)
+    if struck := _is_called([node]):
+        node.server.send(signal.SIGSTOP)
+        time.sleep(seconds)
+        node.server.send(signal.SIGCONT)
+    return struck
+
+
+def _end_database(cluster: Cluster, _: random.Random, *, crash: bool) -> bool:
+    if struck := _is_called(cluster.nodes):
+        (cluster.database.crash if crash else cluster.database.shut_down)()
+        cluster.database.resume()
+    return struck
+
+
+def _crash_database_at_commit(cluster: Cluster, dice: random.Random) -> bool:
+    if struck := _at_commit(dice.choice(cluster.nodes), cluster.database.crash):
+        cluster.database.resume()
+    return struck
+
+
+def _cut(link: str, *choices: tuple[bytes, ...], delivered: bool, late: bool = False) -> Fault:
+    def fault(cluster: Cluster, dice: random.Random) -> bool:
+        proxy, delay = getattr(dice.choice(cluster.nodes), link), dice.uniform(0.05, 0.5) if late else 0
+        trap = proxy.cut_at(*dice.choice(choices), delivered=delivered, late=delay)
+        return bool(proxy.has_sprung(trap, _PATIENCE_SECONDS))
+
+    return fault
+
+
+def _fail_storage(*methods: str, delivered: bool) -> Fault:
+    def fault(cluster: Cluster, dice: random.Random) -> bool:
+        assert cluster.storage
+        # The server retries a 5xx or a broken connection, so some failures last. It never retries a 403.
+        status, times = dice.choice([None, 500, 503, 403]), dice.choice([1, 1, 3, 12])
+        return cluster.storage.inflict(Failure(methods, delivered, status, times), _PATIENCE_SECONDS)
+
+    return fault
+
+
+_REST_COMMIT = [(b"set-properties",), (b"Idempotency-Key", b"set-properties"), (b"table-changes",)]
+_THRIFT_WRITE = [(b"alter_table",), (b"alter_table",), (b"add_partitions",)]
+_LOCK_CALL = [(LOCK_OWNER.encode(),), (b"check_lock",), (b"heartbeat",), (b"unlock",)]
+
+PROCESSES: dict[str, Fault] = {
+    "replica killed": partial(_end_replica, lambda node: node.server.kill()),
+    "replica killed at COMMIT": _kill_at_commit,
+    "replica restarted": partial(_end_replica, lambda node: node.server.stop()),
+    "replica frozen": _freeze,
+    "database crashed": partial(_end_database, crash=True),
+    "database crashed at COMMIT": _crash_database_at_commit,
+    "database restarted": partial(_end_database, crash=False),
+}
+CLIENT_LINKS: dict[str, Fault] = {
+    "REST reply lost": _cut("rest", *_REST_COMMIT, delivered=True),
+    "REST request lost": _cut("rest", *_REST_COMMIT, delivered=False),
+    "REST request late": _cut("rest", *_REST_COMMIT, delivered=True, late=True),
+    "Thrift reply lost": _cut("thrift", *_THRIFT_WRITE, delivered=True),
+    "Thrift request lost": _cut("thrift", *_THRIFT_WRITE, delivered=False),
+    "Thrift request late": _cut("thrift", *_THRIFT_WRITE, delivered=True, late=True),
+    "lock reply lost": _cut("thrift", *_LOCK_CALL, delivered=True),
+}
+DATABASE_LINKS: dict[str, Fault] = {
+    "COMMIT's reply lost": _cut("database", POINTER_SWAP, delivered=True),
+    "COMMIT lost": _cut("database", POINTER_SWAP, _PARTITIONS, delivered=False),
+    "COMMIT late": _cut("database", POINTER_SWAP, delivered=True, late=True),
+    "reply lost to the COMMIT of a lock or partitions": _cut("database", _LOCK_GRANT, _PARTITIONS, delivered=True),
+    "statement's reply lost": _cut("database", (), POINTER_SWAP[:1], delivered=True),
+}
+STORAGE: dict[str, Fault] = {
+    "storage read failed": _fail_storage("GET", "HEAD", delivered=False),
+    "storage write failed before its effect": _fail_storage("PUT", "POST", "DELETE", delivered=False),
+    "storage write failed after its effect": _fail_storage("PUT", "POST", "DELETE", delivered=True),
+}
