@@ -10,6 +10,8 @@ from pyiceberg.catalog.hive import HiveCatalog
 from pyiceberg.catalog.rest import RestCatalog
 
 from harness.catalogs import hive_catalog, rest_catalog
+from harness.database_server import DatabaseServer
+from harness.mysql import MariaDb, MySql
 from harness.postgres import Postgres
 from harness.server import Skep
 
@@ -22,14 +24,36 @@ def postgres() -> Iterator[Postgres]:
         yield server
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(scope="session")
+def mysql() -> Iterator[MySql]:
+    with MySql() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb() -> Iterator[MariaDb]:
+    with MariaDb() as server:
+        yield server
+
+
+@pytest.fixture(
+    scope="module",
+    params=["sqlite", "postgres", *(pytest.param(name, marks=pytest.mark.mysql) for name in ("mysql", "mariadb"))],
+)
 def backend(request: pytest.FixtureRequest) -> str:
     """To use one database only: `@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)`."""
     return str(request.param)
 
 
+@pytest.fixture
+def database_server(backend: str, request: pytest.FixtureRequest) -> DatabaseServer:
+    """The shared server of a backend other than SQLite."""
+    server: DatabaseServer = request.getfixturevalue(backend)
+    return server
+
+
 def _new_store(backend: str, request: pytest.FixtureRequest) -> str | None:
-    return request.getfixturevalue("postgres").create_database() if backend == "postgres" else None
+    return None if backend == "sqlite" else request.getfixturevalue(backend).create_database()
 
 
 @pytest.fixture(scope="module")

@@ -108,10 +108,31 @@ impl From<StorageError> for Error {
 
 impl From<diesel::result::Error> for Error {
     fn from(error: diesel::result::Error) -> Self {
-        use diesel::result::{DatabaseErrorKind, Error::DatabaseError};
-        let transient = matches!(error, DatabaseError(DatabaseErrorKind::SerializationFailure, _));
+        let transient = is_rollback(&error) || is_lock_timeout(&error);
         Self::Database { message: error.to_string().trim_end().to_owned(), transient }
     }
+}
+
+/// Whether the database undid the transaction, for a serialization failure or a deadlock.
+pub(crate) fn is_rollback(error: &diesel::result::Error) -> bool {
+    is_any_of(error, &["40001", "40P01"], &[])
+}
+
+pub(crate) fn is_lock_timeout(error: &diesel::result::Error) -> bool {
+    is_any_of(error, &["55P03"], &["Lock wait timeout exceeded", "database is locked"])
+}
+
+/// Whether MySQL already has the table, column or index.
+#[cfg(feature = "mysql")]
+pub(crate) fn is_duplicate_definition(error: &diesel::result::Error) -> bool {
+    is_any_of(error, &["42S01", "42S21"], &["Duplicate key name"])
+}
+
+/// diesel hides the error numbers of MySQL and SQLite, so some of their errors are known only by how they begin.
+fn is_any_of(error: &diesel::result::Error, states: &[&str], openings: &[&str]) -> bool {
+    let diesel::result::Error::DatabaseError(_, details) = error else { return false };
+    details.sqlstate().is_some_and(|state| states.iter().any(|wanted| wanted.parse().ok() == Some(state)))
+        || openings.iter().any(|opening| details.message().starts_with(opening))
 }
 
 /// Unwraps an argument or a field that Thrift lets a client leave out.

@@ -1,9 +1,8 @@
-//! Runs a test once on each database. PostgreSQL is the server that `SKEP_TEST_POSTGRES` names.
+//! Runs a test once on each database. `SKEP_TEST_POSTGRES` and `SKEP_TEST_MYSQL` name the servers.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use diesel::connection::SimpleConnection;
 use diesel::{Connection, PgConnection};
 use skep_access::Caller;
 use skep_idl::hive::{FieldSchema, SerDeInfo, StorageDescriptor, Table};
@@ -24,6 +23,12 @@ macro_rules! on_each_database {
             async fn postgres() {
                 super::$name($crate::testing::Site::on_postgres()).await;
             }
+
+            #[cfg(feature = "mysql")]
+            #[tokio::test(flavor = "multi_thread")]
+            async fn mysql() {
+                super::$name($crate::testing::Site::on_mysql()).await;
+            }
         }
     )*};
 }
@@ -32,7 +37,7 @@ pub(crate) use on_each_database;
 /// A new store and warehouse.
 pub(crate) struct Site {
     folder: tempfile::TempDir,
-    url: DatabaseUrl,
+    pub(crate) url: DatabaseUrl,
 }
 
 impl Site {
@@ -42,9 +47,18 @@ impl Site {
     }
 
     pub(crate) fn on_postgres() -> Self {
-        let server = std::env::var("SKEP_TEST_POSTGRES").expect("PostgreSQL is needed: use tests/run");
+        Self::on_server::<PgConnection>("SKEP_TEST_POSTGRES")
+    }
+
+    #[cfg(feature = "mysql")]
+    pub(crate) fn on_mysql() -> Self {
+        Self::on_server::<diesel::MysqlConnection>("SKEP_TEST_MYSQL")
+    }
+
+    fn on_server<C: Connection>(variable: &str) -> Self {
+        let server = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is needed: use tests/run"));
         let name = format!("unit_{}", fastrand::u64(..));
-        PgConnection::establish(&server).unwrap().batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
+        C::establish(&server).unwrap().batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
         let url = format!("{}/{name}", server.rsplit_once('/').unwrap().0).parse().unwrap();
         Self { folder: tempfile::tempdir().unwrap(), url }
     }

@@ -18,16 +18,16 @@ from harness.system import children, free_port, read_log, wait_until_ready
 
 
 def unprivileged_folder(prefix: str) -> Path:
-    """A new temporary folder for `spawn_unprivileged`."""
+    """A new temporary folder that a process from `spawn` may write."""
     folder = Path(tempfile.mkdtemp(prefix=prefix))
     if os.geteuid() == 0:
         shutil.chown(folder, "nobody")
     return folder
 
 
-def spawn_unprivileged(command: Sequence[str | Path], log: Path) -> subprocess.Popen[bytes]:
-    """Database servers and poolers refuse to run as root."""
-    user = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+def spawn(command: Sequence[str | Path], log: Path, *, as_root: bool = False) -> subprocess.Popen[bytes]:
+    """PostgreSQL and its pooler refuse to run as root, so root runs them as nobody."""
+    user = pwd.getpwnam("nobody") if os.geteuid() == 0 and not as_root else None
     with log.open("ab") as output:
         return subprocess.Popen(
             command,
@@ -53,9 +53,11 @@ class DatabaseServer(ABC):
     _READY: ClassVar[str]
     _CLEAN_STOP: ClassVar[signal.Signals]
     _QUICK_STOP: ClassVar[signal.Signals]
+    _RUNS_AS_ROOT: ClassVar[bool] = False
 
     def __init__(self) -> None:
         self.port = free_port()
+        self.settings: dict[str, object] = {}
         self._numbers = itertools.count(1)
 
     @abstractmethod
@@ -88,7 +90,7 @@ class DatabaseServer(ABC):
     def start(self) -> Self:
         self._folder = unprivileged_folder(f"skep-{type(self).__name__.lower()}-")
         self._log = self._folder / "log"
-        if spawn_unprivileged(self._initialize_command(self._folder / "data"), self._log).wait() != 0:
+        if spawn(self._initialize_command(self._folder / "data"), self._log, as_root=self._RUNS_AS_ROOT).wait() != 0:
             raise RuntimeError(f"The data folder could not be made:\n{self.log()}")
         self.resume()
         return self
@@ -96,7 +98,7 @@ class DatabaseServer(ABC):
     def resume(self) -> None:
         """Starts the server after `crash` or `shut_down`, with the same data and port, and waits until it is ready."""
         earlier = len(self.log())
-        self._process = spawn_unprivileged(self._serve_command(self._folder / "data"), self._log)
+        self._process = spawn(self._serve_command(self._folder / "data"), self._log, as_root=self._RUNS_AS_ROOT)
         wait_until_ready(self._process, self._log, lambda: self._READY in self.log()[earlier:])
 
     def _signal_all(self, how: signal.Signals) -> list[int]:

@@ -6,13 +6,17 @@ from typing import Any
 
 import psycopg
 
+from harness import mysql
 from harness.server import Skep
 
 
 def sql(server: Skep, statement: str) -> list[Any]:
     """Runs and commits one statement, and returns its rows."""
+    if server.database and server.database.startswith("mysql:"):
+        return mysql.query(server.database, statement)
     if server.database:
-        with psycopg.connect(server.database, autocommit=True) as postgres:
+        # libpq would refuse Skep's own options.
+        with psycopg.connect(server.database.partition("?")[0], autocommit=True) as postgres:
             cursor = postgres.execute(statement.encode())
             return cursor.fetchall() if cursor.description else []
     with closing(sqlite3.connect(server.data_dir / "skep.db", timeout=30, isolation_level=None)) as sqlite:

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicI64, AtomicU64};
 use parking_lot::Mutex;
 
 use super::StoredTable;
+use super::events::Change;
 use crate::name::TableName;
 
 /// Objects share these by id. Sharing only costs an extra load.
@@ -21,7 +22,7 @@ const TYPICAL_TABLE_BYTES: usize = 16 * 1024;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Mark {
     epoch: u64,
-    pub(super) event: i64,
+    event: i64,
 }
 
 #[derive(Clone)]
@@ -44,15 +45,19 @@ pub(super) struct Cache {
     last_change: Box<[AtomicI64]>,
     epoch: AtomicU64,
     mark: Mutex<Mark>,
+    /// Takes no row that is newer than the followed log. Behind a pooler, a failover could replace that row's event
+    /// with another of the same id, and nothing would show it.
+    only_followed: bool,
 }
 
 impl Cache {
-    pub(super) fn new(bytes: usize) -> Self {
+    pub(super) fn new(bytes: usize, only_followed: bool) -> Self {
         Self {
             tables: quick_cache::sync::Cache::with_weighter(bytes / TYPICAL_TABLE_BYTES + 1, bytes as u64, ByBytes),
             last_change: (0..CHANGE_SLOTS).map(|_| AtomicI64::new(0)).collect(),
             epoch: AtomicU64::new(0),
             mark: Mutex::default(),
+            only_followed,
         }
     }
 
@@ -62,6 +67,9 @@ impl Cache {
     }
 
     pub(super) fn insert(&self, table: Arc<StoredTable>, mark: Mark) {
+        if self.only_followed && table.version > mark.event {
+            return;
+        }
         let right_until = Mark { event: mark.event.max(table.version), ..mark };
         self.tables.insert(table.name.clone(), Entry { table, right_until });
     }
@@ -77,16 +85,20 @@ impl Cache {
         (unchanged && self.epoch.load(SeqCst) == entry.right_until.epoch).then_some(entry.table)
     }
 
-    /// Takes note of `(event id, object id)` pairs, in order.
-    pub(super) fn follow(&self, changes: &[(i64, i64)]) {
-        for &(event, object) in changes {
-            if let Some(slot) = self.slot(object) {
-                slot.store(event, SeqCst);
+    /// Takes note of new events, in order.
+    pub(super) fn follow(&self, changes: &[Change]) {
+        for change in changes {
+            if let Some(slot) = self.slot(change.object) {
+                slot.store(change.event, SeqCst);
             }
         }
-        if let Some(&(event, _)) = changes.last() {
-            self.mark.lock().event = event;
+        if let Some(last) = changes.last() {
+            self.mark.lock().event = last.event;
         }
+    }
+
+    pub(super) fn clear(&self) {
+        self.tables.clear();
     }
 
     /// Distrusts every entry, and follows the log from `event` on.

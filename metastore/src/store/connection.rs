@@ -1,9 +1,12 @@
-//! Connections, and the few statements that differ between databases.
+//! A connection to any of the databases, and its transactions.
 
-use diesel::connection::SimpleConnection;
+use std::fmt::Display;
+
+use diesel::connection::{CacheSize, SimpleConnection};
 use diesel::prelude::*;
-use diesel::r2d2::ManageConnection;
+use diesel::sql_types::BigInt;
 
+use super::dialect::{self, Dialect, Fixed};
 use super::url::{Backend, DatabaseUrl};
 use crate::error::{Error, Result};
 
@@ -13,6 +16,8 @@ mod any {
     pub enum Db {
         Postgres(diesel::PgConnection),
         Sqlite(diesel::SqliteConnection),
+        #[cfg(feature = "mysql")]
+        Mysql(diesel::MysqlConnection),
     }
 }
 pub(crate) use any::Db;
@@ -23,6 +28,8 @@ macro_rules! on_each_backend {
         match $db {
             $crate::store::Db::Postgres($connection) => $body,
             $crate::store::Db::Sqlite($connection) => $body,
+            #[cfg(feature = "mysql")]
+            $crate::store::Db::Mysql($connection) => $body,
         }
     };
 }
@@ -31,91 +38,83 @@ pub(super) use on_each_backend;
 /// Rows or values in one statement. SQLite, the strictest, takes 32,766 bound values.
 pub(super) const BATCH: usize = 1000;
 
-const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;";
+/// Drop it after any error of the database: that undoes its transaction, and Oracle's client library would repeat the
+/// error for every later use of the statement.
+pub(super) struct Connection {
+    pub(super) db: Db,
+    pub(super) dialect: Dialect,
+}
 
-/// Every query is meant for an index. A plan that was prepared while a table was small would go on scanning it.
-const POSTGRES_SETUP: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off";
-
-/// libpq would wait for ever on a host that has gone silent. A value in the URL comes later, and wins.
-const POSTGRES_DEFAULTS: &str = "connect_timeout=5&tcp_user_timeout=15000&keepalives_idle=10&application_name=skep";
-
-pub(super) fn connect(url: &DatabaseUrl) -> Result<Db> {
-    let unavailable = |error: &dyn std::fmt::Display| {
-        Error::Unavailable(format!("cannot open {url}: {}", url.scrub(error.to_string().trim_end())))
-    };
-    match &url.0 {
-        Backend::Sqlite(file) => {
-            let file = std::path::absolute(file).map_err(|error| unavailable(&error))?;
-            if let Some(folder) = file.parent() {
-                std::fs::create_dir_all(folder).map_err(|error| unavailable(&error))?;
-            }
-            let mut connection =
-                SqliteConnection::establish(&file.to_string_lossy()).map_err(|error| unavailable(&error))?;
-            connection.batch_execute(SQLITE_SETUP).map_err(|error| unavailable(&error))?;
-            Ok(Db::Sqlite(connection))
+impl Connection {
+    /// This blocks, for ever if the server is silent.
+    pub(super) fn open(url: &DatabaseUrl) -> Result<Self> {
+        let unavailable = |error: &dyn Display| {
+            Error::Unavailable(format!("cannot open {url}: {}", url.scrub(error.to_string().trim_end())))
+        };
+        let opened = match &url.backend {
+            Backend::Sqlite(file) => dialect::sqlite::connect(file),
+            Backend::Postgres(address) => dialect::postgres::connect(address, url.timeouts, url.pooled),
+            #[cfg(feature = "mysql")]
+            Backend::Mysql(address) => dialect::mysql::connect(address, url.timeouts),
+        };
+        let mut connection = opened.map_err(|error| unavailable(&error))?;
+        if url.pooled {
+            on_each_backend!(&mut connection.db, |db| diesel::Connection::set_prepared_statement_cache_size(
+                db,
+                CacheSize::Disabled
+            ));
         }
-        Backend::Postgres(text) => {
-            let text = match text.split_once('?') {
-                Some((place, options)) => format!("{place}?{POSTGRES_DEFAULTS}&{options}"),
-                None => format!("{text}?{POSTGRES_DEFAULTS}"),
-            };
-            let mut connection = PgConnection::establish(&text).map_err(|error| unavailable(&error))?;
-            connection.batch_execute(POSTGRES_SETUP).map_err(|error| unavailable(&error))?;
-            Ok(Db::Postgres(connection))
+        match connection.server_time() {
+            Ok(_) => Ok(connection),
+            Err(Error::Unavailable(reason)) => Err(unavailable(&reason)),
+            Err(error) => Err(unavailable(&error)),
+        }
+    }
+
+    /// The database's clock. Fails on a standby, whose rows may be stale.
+    pub(super) fn server_time(&mut self) -> Result<i64> {
+        let query = Fixed::<(BigInt, BigInt)>::new(self.dialect.status);
+        match query.get_result::<(i64, i64)>(&mut self.db)? {
+            (time, 0) => Ok(time),
+            _ => Err(Error::Unavailable("the database server is read-only".into())),
+        }
+    }
+
+    /// Each statement of this transaction sees all that was committed before it.
+    pub(super) fn begin_write(&mut self) -> QueryResult<()> {
+        self.db.batch_execute(&self.dialect.begin_write)
+    }
+
+    pub(super) fn commit(&mut self) -> QueryResult<()> {
+        self.db.batch_execute(self.dialect.commit)
+    }
+
+    pub(super) fn rollback(&mut self) -> QueryResult<()> {
+        self.db.batch_execute(self.dialect.rollback)
+    }
+
+    /// Logs each of the server's settings under which a crash can lose an acknowledged write.
+    pub(super) fn warn_unless_durable(&mut self) {
+        for (setting, query) in self.dialect.durability_risks {
+            // An engine that lacks the setting fails the query.
+            if Fixed::<BigInt>::new(query).get_result::<i64>(&mut self.db).is_ok_and(|at_risk| at_risk != 0) {
+                tracing::warn!("With the database's {setting}, a crash of its host can lose acknowledged writes");
+            }
         }
     }
 }
 
 impl Db {
-    /// Each statement of this transaction sees all that was committed before it.
-    pub(super) fn begin_write(&mut self) -> QueryResult<()> {
-        match self {
-            Self::Postgres(connection) => connection.batch_execute("BEGIN ISOLATION LEVEL READ COMMITTED"),
-            Self::Sqlite(connection) => connection.batch_execute("BEGIN IMMEDIATE"),
-        }
-    }
-
     /// Runs several queries against one state of the store.
     pub(crate) fn snapshot<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.batch_execute(match self {
-            Self::Postgres(_) => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+            Self::Postgres(_) => dialect::postgres::BEGIN_SNAPSHOT,
             Self::Sqlite(_) => "BEGIN",
+            #[cfg(feature = "mysql")]
+            Self::Mysql(_) => dialect::mysql::BEGIN_SNAPSHOT,
         })?;
         let outcome = read(self);
-        self.rollback()?;
+        self.batch_execute("ROLLBACK")?;
         outcome
-    }
-
-    pub(super) fn commit(&mut self) -> QueryResult<()> {
-        self.batch_execute("COMMIT")
-    }
-
-    pub(super) fn rollback(&mut self) -> QueryResult<()> {
-        self.batch_execute("ROLLBACK")
-    }
-}
-
-/// A pooled connection. One that has failed is closed instead of being tested on every checkout.
-pub(super) struct Pooled {
-    pub(super) db: Db,
-    pub(super) failed: bool,
-}
-
-pub(super) struct Connector(pub(super) DatabaseUrl);
-
-impl ManageConnection for Connector {
-    type Connection = Pooled;
-    type Error = Error;
-
-    fn connect(&self) -> Result<Pooled> {
-        connect(&self.0).map(|db| Pooled { db, failed: false })
-    }
-
-    fn is_valid(&self, pooled: &mut Pooled) -> Result<()> {
-        Ok(pooled.db.batch_execute("SELECT 1")?)
-    }
-
-    fn has_broken(&self, pooled: &mut Pooled) -> bool {
-        pooled.failed || std::thread::panicking()
     }
 }

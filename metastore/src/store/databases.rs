@@ -81,6 +81,7 @@ pub(crate) fn insert(
 ) -> Result<()> {
     let id = tx.next_object_id();
     let body = database.to_bytes();
+    tx.check_row_size(body.len())?;
     let version = tx.record(Event { new_body: Some(body.to_vec()), ..Event::new("CREATE_DATABASE", caller, name, id) });
     let row = (
         column::id.eq(id),
@@ -103,6 +104,7 @@ pub(crate) fn update(
     places: &DatabasePlaces,
 ) -> Result<()> {
     let body = database.to_bytes();
+    tx.check_row_size(body.len())?;
     let version = tx.record(Event {
         old_body: Some(old.database.to_bytes().into()),
         new_body: Some(body.to_vec()),

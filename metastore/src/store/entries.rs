@@ -76,6 +76,7 @@ pub(crate) fn of_kind(db: &mut Db, kind: Kind) -> Result<Vec<Entry>> {
 
 /// Stores an entry, in place of any of that name.
 pub(crate) fn put(tx: &mut Tx, kind: Kind, entry: &Entry) -> Result<()> {
+    tx.check_row_size(entry.body.len())?;
     delete(tx, entry.owner_id, kind, &entry.name)?;
     let row = (
         entries::owner_id.eq(entry.owner_id),

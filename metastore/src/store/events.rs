@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use skep_access::Caller;
 use skep_schema::{counters, event_tables, events};
 
+use super::batches::length;
 use super::connection::{BATCH, on_each_backend};
 use super::{Db, StoredTable, Tx};
 use crate::error::Result;
@@ -57,6 +58,11 @@ impl Event {
 
     pub(crate) fn with_details(self, details: &serde_json::Value) -> Self {
         Self { details: Some(details.to_string()), ..self }
+    }
+
+    fn size(&self) -> usize {
+        let names = self.actor.len() + self.catalog_name.len() + self.database_name.len() + length(&self.table_name);
+        names + length(&self.old_body) + length(&self.new_body) + length(&self.details)
     }
 }
 
@@ -112,7 +118,8 @@ pub(crate) fn load(db: &mut Db, ids: &[i64]) -> Result<Vec<StoredEvent>> {
     Ok(with_tables.filter(events::id.eq_any(ids)).order(events::id).select(StoredEvent::as_select()).load(db)?)
 }
 
-pub(super) fn insert(db: &mut Db, new: &[Event]) -> Result<()> {
+pub(super) fn insert(tx: &mut Tx, new: &[Event]) -> Result<()> {
+    let (batches, db) = (tx.batches(new, Event::size)?, tx.db());
     let last_for_table: HashMap<i64, &Event> =
         new.iter().filter_map(|event| Some((event.table_version?, event))).collect();
     for (version, event) in last_for_table {
@@ -122,7 +129,7 @@ pub(super) fn insert(db: &mut Db, new: &[Event]) -> Result<()> {
             diesel::insert_into(event_tables::table).values(row).execute(db)?;
         }
     }
-    for batch in new.chunks(BATCH) {
+    for batch in batches {
         match batch {
             // Only the single form is kept as a prepared statement.
             [event] => diesel::insert_into(events::table).values(event).execute(db),
@@ -136,10 +143,31 @@ pub(crate) fn last_id(db: &mut Db) -> Result<i64> {
     Ok(counters::table.select(counters::last_event).first(db)?)
 }
 
+/// What a cache needs of an event. The time tells it from one that has the same id in another history.
+#[derive(Clone, Copy, PartialEq, Eq, Queryable)]
+pub(super) struct Change {
+    pub(super) event: i64,
+    pub(super) object: i64,
+    happened_at: i64,
+}
+
+const CHANGE: (events::id, events::object_id, events::happened_at) =
+    (events::id, events::object_id, events::happened_at);
+
+/// The event `first` and those after it, in order.
+pub(super) fn changes_from(db: &mut Db, first: i64, limit: i64) -> Result<Vec<Change>> {
+    let query = events::table.filter(events::id.ge(first)).order(events::id).limit(limit);
+    Ok(on_each_backend!(db, |db| query.select(CHANGE).load(db))?)
+}
+
+pub(super) fn last_change(db: &mut Db) -> Result<Option<Change>> {
+    Ok(events::table.order(events::id.desc()).select(CHANGE).first(db).optional()?)
+}
+
 /// `(event id, object id)` of the events after `known`, in order.
+#[cfg(test)]
 pub(crate) fn changes_after(db: &mut Db, known: i64, limit: i64) -> Result<Vec<(i64, i64)>> {
-    let query = events::table.filter(events::id.gt(known)).order(events::id).limit(limit);
-    Ok(on_each_backend!(db, |db| query.select((events::id, events::object_id)).load(db))?)
+    Ok(changes_from(db, known + 1, limit)?.iter().map(|change| (change.event, change.object)).collect())
 }
 
 /// The stored value that stands for one move of one table's pointer. Part of the store's format.

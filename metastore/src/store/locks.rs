@@ -3,7 +3,7 @@
 use diesel::prelude::*;
 use skep_schema::locks;
 
-use super::connection::{BATCH, on_each_backend};
+use super::connection::on_each_backend;
 use super::{Db, Tx};
 use crate::error::Result;
 
@@ -31,6 +31,11 @@ impl LockRow {
     pub(crate) fn has_expired(&self, now: i64) -> bool {
         self.heartbeat_at.saturating_add(self.lease) < now
     }
+
+    fn size(&self) -> usize {
+        let scope = [&self.catalog_name, &self.database_name, &self.table_name, &self.partition_name];
+        scope.into_iter().chain([&self.user_name, &self.host_name, &self.agent]).map(String::len).sum()
+    }
 }
 
 pub(crate) fn parts(db: &mut Db, id: i64) -> Result<Vec<LockRow>> {
@@ -51,7 +56,7 @@ pub(crate) fn near(db: &mut Db, database: &str, table: &str) -> Result<Vec<LockR
 }
 
 pub(crate) fn insert(tx: &mut Tx, parts: &[LockRow]) -> Result<()> {
-    for batch in parts.chunks(BATCH) {
+    for batch in tx.batches(parts, LockRow::size)? {
         match batch {
             // Only the single form is kept as a prepared statement.
             [part] => diesel::insert_into(locks::table).values(part).execute(tx.change()),

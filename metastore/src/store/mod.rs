@@ -1,102 +1,74 @@
-//! The catalog's rows in SQLite or PostgreSQL. It knows how they are kept, and none of Hive's rules.
+//! The catalog's rows in SQLite, PostgreSQL or MySQL. It knows how they are kept, and none of Hive's rules.
 
+mod batches;
 mod cache;
 mod connection;
 pub(crate) mod databases;
+mod dialect;
 pub(crate) mod entries;
 pub(crate) mod events;
 mod freshness;
+pub(crate) mod jobs;
+mod link;
 pub(crate) mod locks;
 mod migrate;
-pub(crate) mod moves;
 pub(crate) mod partition_reads;
 pub(crate) mod partition_writes;
 pub(crate) mod places;
-pub(crate) mod purges;
+mod readers;
 pub(crate) mod receipts;
+mod session;
 pub(crate) mod statistics;
 pub(crate) mod tables;
+#[cfg(test)]
+mod tests;
+mod timeouts;
 mod transaction;
 mod url;
+mod watchdog;
 mod writer;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
-use diesel::r2d2::{NopErrorHandler, Pool};
+use parking_lot::RwLock;
 use skep_idl::{Reader, Wire};
-use tokio::sync::Semaphore;
 
 pub(crate) use self::connection::Db;
 pub use self::receipts::Receipt;
 pub use self::tables::{StoredTable, TableKind};
 pub(crate) use self::transaction::Tx;
 pub use self::url::DatabaseUrl;
-use self::{cache::Cache, connection::Connector, freshness::Freshness, writer::Writer};
+use self::{session::Session, watchdog::Watchdog};
 use crate::Settings;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
 use crate::name::{TableName, storable};
 
-const CHECKOUT_TIMEOUT: Duration = Duration::from_secs(5);
-const READ_QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
-
 pub(crate) struct Store {
-    pool: Pool<Connector>,
-    /// One permit for each pooled connection, so that reads wait as tasks and not as blocked threads.
-    readers: Arc<Semaphore>,
-    writer: Writer,
-    freshness: Freshness,
-    cache: Arc<Cache>,
+    current: Arc<watchdog::Current>,
 }
 
 impl Store {
     /// Connects and migrates. This blocks.
     pub(crate) fn open(url: &DatabaseUrl, settings: &Settings, clock: Clock) -> Result<Self> {
-        migrate::migrate(&mut connection::connect(url)?)?;
-        let cache = Arc::new(Cache::new(settings.cache_size));
-        let size = settings.connections.max(1);
-        let pool = Pool::builder()
-            .max_size(size)
-            .min_idle(Some(0))
-            .test_on_check_out(false)
-            .connection_timeout(CHECKOUT_TIMEOUT)
-            .error_handler(Box::new(NopErrorHandler))
-            .build_unchecked(Connector(url.clone()));
-        Ok(Self {
-            pool,
-            readers: Arc::new(Semaphore::new(size as usize)),
-            writer: Writer::start(url.clone(), cache.clone(), clock)?,
-            freshness: Freshness::start(url.clone(), cache.clone())?,
-            cache,
-        })
+        migrate::migrate(url, skep_schema::MIGRATIONS)?;
+        let current = Arc::new(RwLock::new(Ok(Session::start(url, settings, &clock)?)));
+        if url.server().is_some() {
+            let mut connection = watchdog::connect_in_time(url)?;
+            connection.warn_unless_durable();
+            Watchdog { url: url.clone(), settings: settings.clone(), clock, current: Arc::downgrade(&current) }
+                .start(connection)?;
+        }
+        Ok(Self { current })
     }
 
     /// Runs queries off the async workers. More than one belong in [`Db::snapshot`].
     pub(crate) async fn read<T: Send + 'static>(
         &self,
-        mut work: impl FnMut(&mut Db) -> Result<T> + Send + 'static,
+        work: impl FnMut(&mut Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = tokio::time::timeout(READ_QUEUE_TIMEOUT, self.readers.clone().acquire_owned()).await;
-        let Ok(Ok(turn)) = turn else { return Err(Error::Unavailable("too many reads are waiting".into())) };
-        let pool = self.pool.clone();
-        let blocking = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            // After the database restarts, every pooled connection fails once.
-            let mut retries = pool.state().idle_connections;
-            loop {
-                let mut pooled = pool.get().map_err(|error| Error::Unavailable(error.to_string()))?;
-                match work(&mut pooled.db) {
-                    Err(error @ Error::Database { .. }) => {
-                        pooled.failed = true;
-                        retries = retries.checked_sub(1).ok_or(error)?;
-                    }
-                    outcome => return outcome,
-                }
-            }
-        });
-        blocking.await.unwrap_or_else(|stopped| Err(Error::Internal(stopped.to_string())))
+        self.session()?.readers.read(work).await
     }
 
     /// Runs `work` in a transaction and returns once that is durable. `work` may run more than once, should check
@@ -105,26 +77,20 @@ impl Store {
         &self,
         work: impl FnMut(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.writer.write(work).await
+        self.session()?.writer.write(work).await
     }
 
     /// The table as of this call or later, from the cache if it can be.
     pub(crate) async fn table(&self, name: &TableName) -> Result<Arc<StoredTable>> {
-        if let Some(entry) = self.cache.get(name) {
-            self.freshness.catch_up().await?;
-            // The write that outdated the entry may have put in its successor.
-            if let Some(table) = self.cache.confirm(entry).or_else(|| self.cache.confirm(self.cache.get(name)?)) {
-                return Ok(table);
-            }
-        }
-        let (mark, name) = (self.cache.mark(), name.clone());
-        let table = Arc::new(self.read(move |db| Ok(tables::get(db, &name)?.0)).await?);
-        self.cache.insert(table.clone(), mark);
-        Ok(table)
+        self.session()?.table(name).await
     }
 
     pub(crate) async fn check_reachable(&self) -> Result<()> {
-        self.freshness.catch_up().await
+        self.session()?.freshness.catch_up().await
+    }
+
+    fn session(&self) -> Result<Arc<Session>> {
+        self.current.read().clone()
     }
 }
 

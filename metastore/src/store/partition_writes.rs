@@ -10,6 +10,7 @@ use skep_schema::partitions::dsl as column;
 use skep_schema::{partition_bases as bases, partition_formats as formats, partitions};
 use skep_storage::{Location, LocationKey};
 
+use super::batches::length;
 use super::connection::{BATCH, on_each_backend};
 use super::partition_reads::{self, Parent, StoredPartition, default_location};
 use super::{Tx, entries, statistics};
@@ -45,6 +46,12 @@ struct Row<'a> {
     body: Vec<u8>,
 }
 
+impl Row<'_> {
+    fn size(&self) -> usize {
+        self.name.len() + self.sort_key.len() + length(&self.location) + length(&self.location_key) + self.body.len()
+    }
+}
+
 /// Stores partitions whose names are free, each under the id that comes with it.
 pub(crate) fn insert<'a>(
     tx: &mut Tx,
@@ -73,13 +80,14 @@ pub(crate) fn insert<'a>(
         });
     }
     for (body, digest) in digests {
-        let row = (formats::table_id.eq(table_id), formats::digest.eq(digest), formats::body.eq(&*body));
-        on_each_backend!(tx.change(), |db| diesel::insert_into(formats::table)
-            .values(row)
-            .on_conflict_do_nothing()
-            .execute(db))?;
+        let stored = formats::table.find((table_id, digest)).select(formats::digest);
+        if stored.first::<i64>(tx.db()).optional()?.is_none() {
+            tx.check_row_size(body.len())?;
+            let row = (formats::table_id.eq(table_id), formats::digest.eq(digest), formats::body.eq(&*body));
+            diesel::insert_into(formats::table).values(row).execute(tx.change())?;
+        }
     }
-    for batch in rows.chunks(BATCH) {
+    for batch in tx.batches(&rows, Row::size)? {
         on_each_backend!(tx.change(), |db| diesel::insert_into(partitions::table).values(batch).execute(db))?;
     }
     Ok(())

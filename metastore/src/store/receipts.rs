@@ -32,6 +32,7 @@ pub(crate) fn find(db: &mut Db, key: &str, now: i64) -> Result<Option<Bytes>> {
 
 /// Stores a receipt, in place of an expired one if need be.
 pub(crate) fn insert(tx: &mut Tx, receipt: &Receipt) -> Result<()> {
+    tx.check_row_size(receipt.answer.len())?;
     let key = storable(&receipt.key);
     diesel::delete(receipts::table.find(&key)).execute(tx.change())?;
     let row = (

@@ -67,17 +67,18 @@ pub(crate) fn put(
     values: &[ColumnStatisticsObj],
 ) -> Result<()> {
     let now = tx.now();
-    for batch in values.chunks(BATCH) {
-        let names: Vec<&str> = batch.iter().map(|value| value.col_name.as_str()).collect();
+    let encoded: Vec<_> = values.iter().map(|value| (value.col_name.as_str(), value.to_bytes())).collect();
+    for batch in tx.batches(&encoded, |(name, body)| name.len() + engine.len() + body.len())? {
+        let names: Vec<&str> = batch.iter().map(|(name, _)| *name).collect();
         delete(tx, table_id, partition_id, &names, Some(engine))?;
-        let row = |value: &ColumnStatisticsObj| {
+        let row = |(name, body): &(&str, bytes::Bytes)| {
             (
                 column::table_id.eq(table_id),
                 column::partition_id.eq(partition_id),
-                column::column_name.eq(value.col_name.to_string()),
+                column::column_name.eq(name.to_string()),
                 column::engine.eq(engine),
                 column::analyzed_at.eq(now),
-                column::body.eq(Vec::from(value.to_bytes())),
+                column::body.eq(body.to_vec()),
             )
         };
         let rows: Vec<_> = batch.iter().map(row).collect();

@@ -226,6 +226,7 @@ fn put_as(
     let id = old.map_or_else(|| tx.next_object_id(), |old| old.id);
     table.id = Some(id);
     let (body, summary, kind) = (table.to_bytes(), summary(&table), table.kind());
+    tx.check_row_size(body.len() + summary.len().max(old.map_or(0, |old| old.body.len())))?;
     let pointer = table.parameter(POINTER).cloned();
     let moved = old.and_then(StoredTable::pointer).zip(pointer.as_ref()).filter(|(from, to)| from != to);
     let version = tx.record(describe(Event {

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use diesel::prelude::*;
+use diesel::sql_types::BigInt;
 use skep_schema::counters;
 
+use super::connection::Connection;
+use super::dialect::Fixed;
 use super::events::{self, Event};
-use super::{Db, StoredTable};
+use super::{Db, StoredTable, migrate};
+use crate::clock::Clock;
 use crate::error::Result;
 
-#[derive(Clone, Copy, PartialEq, Eq, Queryable, Selectable, AsChangeset)]
+#[derive(Clone, Copy, PartialEq, Eq, AsChangeset)]
 #[diesel(table_name = counters)]
 struct Counters {
     last_event: i64,
@@ -20,6 +24,7 @@ struct Counters {
 /// While it lives, no other writer on any replica can proceed, so what it reads stays true until it commits.
 pub(crate) struct Tx<'a> {
     db: &'a mut Db,
+    max_statement: usize,
     now: i64,
     stored: Counters,
     counters: Counters,
@@ -29,15 +34,15 @@ pub(crate) struct Tx<'a> {
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn begin(db: &'a mut Db, now: impl FnOnce() -> i64) -> Result<Self> {
-        db.begin_write()?;
-        let row = counters::table.select(Counters::as_select());
-        let counters = match db {
-            Db::Postgres(connection) => row.for_update().get_result(connection),
-            Db::Sqlite(connection) => counters::table.select(Counters::as_select()).get_result(connection),
-        }?;
-        let (events, written) = Default::default();
-        Ok(Self { db, now: now(), stored: counters, counters, changed: false, events, written })
+    pub(super) fn begin(connection: &'a mut Connection, clock: &Clock) -> Result<Self> {
+        connection.begin_write()?;
+        let Connection { db, dialect } = connection;
+        let lock = Fixed::<(BigInt, BigInt, BigInt, BigInt, BigInt)>::new(dialect.lock_counters);
+        let (last_event, last_object, last_lock, oldest_writer, time) = lock.get_result(db)?;
+        migrate::check_usable(oldest_writer)?;
+        let (counters, now) = (Counters { last_event, last_object, last_lock }, clock.at(time));
+        let (max_statement, (events, written)) = (dialect.max_statement, Default::default());
+        Ok(Self { db, max_statement, now, stored: counters, counters, changed: false, events, written })
     }
 
     /// The connection, for reading. Functions that write take the whole `Tx`.
@@ -45,8 +50,13 @@ impl<'a> Tx<'a> {
         self.db
     }
 
+    /// By the database's clock, when this transaction got its turn. So it means the same to every replica.
     pub(crate) fn now(&self) -> i64 {
         self.now
+    }
+
+    pub(super) fn max_statement(&self) -> usize {
+        self.max_statement
     }
 
     /// The connection, for writing. A member that fails after this call costs its group a rollback.
@@ -91,7 +101,9 @@ impl<'a> Tx<'a> {
 
     /// Writes the events so far, for a query that has to see them.
     pub(super) fn flush_events(&mut self) -> Result<()> {
-        events::insert(self.db, &std::mem::take(&mut self.events))
+        let new = std::mem::take(&mut self.events);
+        // They may be other members', so a failure must not pass for one that changed nothing.
+        events::insert(self, &new).inspect_err(|_| self.changed = true)
     }
 
     /// Offers a row to the cache, should the transaction commit.
@@ -103,7 +115,7 @@ impl<'a> Tx<'a> {
     pub(super) fn finish(mut self) -> Result<Vec<Arc<StoredTable>>> {
         self.flush_events()?;
         if self.counters != self.stored {
-            diesel::update(counters::table).set(self.counters).execute(self.db)?;
+            diesel::update(counters::table.find(1)).set(self.counters).execute(self.db)?;
         }
         Ok(self.written)
     }

@@ -5,25 +5,33 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::cache::Cache;
-use super::connection::connect;
-use super::{DatabaseUrl, Db, Tx};
+use super::link::{Link, Slot};
+use super::{Tx, unavailable};
 use crate::clock::Clock;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, is_rollback};
 
 const QUEUE_LENGTH: usize = 1024;
 const MAX_GROUP_SIZE: usize = 128;
 /// A group stops taking members after this long, so that other replicas get their turn.
 const MAX_GROUP_TIME: Duration = Duration::from_millis(50);
 const MAX_ATTEMPTS: u32 = 4;
+/// A member under which the connection breaks this often is taken to be the cause.
+const MAX_BREAKS: u32 = 3;
+/// Distributed engines settle conflicts by aborting, so there a retry is routine.
+const MAX_ATTEMPTS_AFTER_CONFLICTS: u32 = 20;
 
 trait Job: Send {
     /// Runs once for each attempt at its group. Returns the error if it failed.
     fn run(&mut self, tx: &mut Tx) -> Option<Error>;
+    /// From now on its caller cannot be told that it failed, unless the database says so.
+    fn note_commit(&self);
     /// Sends the outcome of the last run, or `failure` in its place.
     fn finish(self: Box<Self>, failure: Option<Error>);
 }
@@ -32,6 +40,7 @@ struct Waiting<F, T> {
     work: F,
     outcome: Result<T>,
     reply: oneshot::Sender<Result<T>>,
+    commit_sent: Arc<AtomicBool>,
 }
 
 impl<F: FnMut(&mut Tx) -> Result<T> + Send, T: Send> Job for Waiting<F, T> {
@@ -39,6 +48,10 @@ impl<F: FnMut(&mut Tx) -> Result<T> + Send, T: Send> Job for Waiting<F, T> {
         self.outcome = catch_unwind(AssertUnwindSafe(|| (self.work)(tx)))
             .unwrap_or_else(|_| Err(Error::Internal("a write panicked".into())));
         self.outcome.as_ref().err().cloned()
+    }
+
+    fn note_commit(&self) {
+        self.commit_sent.store(true, SeqCst);
     }
 
     fn finish(self: Box<Self>, failure: Option<Error>) {
@@ -50,31 +63,44 @@ impl<F: FnMut(&mut Tx) -> Result<T> + Send, T: Send> Job for Waiting<F, T> {
 type Group = Vec<Box<dyn Job>>;
 
 pub(super) struct Writer {
+    link: Arc<Link>,
     queue: mpsc::Sender<Box<dyn Job>>,
 }
 
 impl Writer {
-    pub(super) fn start(url: DatabaseUrl, cache: Arc<Cache>, clock: Clock) -> Result<Self> {
-        let (queue, mut waiting) = mpsc::channel(QUEUE_LENGTH);
-        let mut committer = Committer { url, db: None, cache, clock };
+    pub(super) fn start(link: Arc<Link>, cache: Arc<Cache>, clock: Clock) -> Result<Self> {
+        let (queue, waiting) = mpsc::channel(QUEUE_LENGTH);
+        let mut committer = Committer { link: link.clone(), slot: Slot::default(), waiting, cache, clock };
         super::spawn_thread("store-writer", move || {
             let mut group = Group::new();
-            while waiting.blocking_recv_many(&mut group, MAX_GROUP_SIZE) > 0 {
+            while committer.waiting.blocking_recv_many(&mut group, MAX_GROUP_SIZE) > 0 {
                 committer.commit_all(std::mem::take(&mut group));
             }
         })?;
-        Ok(Self { queue })
+        Ok(Self { link, queue })
     }
 
     pub(super) async fn write<T: Send + 'static>(
         &self,
         work: impl FnMut(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (reply, outcome) = oneshot::channel();
-        let stopped = || Error::Unavailable("its writer has stopped".into());
-        let job = Box::new(Waiting { work, outcome: Err(Error::Internal(String::new())), reply });
-        self.queue.send(job).await.map_err(|_| stopped())?;
-        outcome.await.unwrap_or_else(|_| Err(Error::OutcomeUnknown(stopped().to_string())))
+        let ((reply, outcome), commit_sent) = (oneshot::channel(), Arc::<AtomicBool>::default());
+        let failed = Err(Error::Internal(String::new()));
+        let job = Box::new(Waiting { work, outcome: failed, reply, commit_sent: commit_sent.clone() });
+        let writing = async {
+            self.queue.send(job).await.ok()?;
+            outcome.await.ok()
+        };
+        let cause = tokio::select! {
+            biased;
+            outcome = writing => match outcome {
+                Some(outcome) => return outcome,
+                None => Error::Unavailable("its writer has stopped".into()),
+            },
+            cause = self.link.lost() => cause,
+        };
+        // The committer sets this and then looks at the link, so one of the two sees the other.
+        Err(if commit_sent.load(SeqCst) { Error::OutcomeUnknown(cause.to_string()) } else { cause })
     }
 }
 
@@ -83,15 +109,18 @@ enum Attempt {
     Committed(usize),
     /// Rolled back, because this member failed after writing or broke the transaction.
     Spoiled(usize, Error),
+    /// The connection broke while this member ran, which may be its fault.
+    Broken(usize, Error),
     /// Certainly not applied, through no fault of a member.
     Aborted(Error),
-    /// COMMIT was sent and not answered.
-    Unknown(Error),
+    /// COMMIT was sent for this many members, and not answered.
+    Unknown(usize, Error),
 }
 
 struct Committer {
-    url: DatabaseUrl,
-    db: Option<Db>,
+    link: Arc<Link>,
+    slot: Slot,
+    waiting: mpsc::Receiver<Box<dyn Job>>,
     cache: Arc<Cache>,
     clock: Clock,
 }
@@ -99,7 +128,7 @@ struct Committer {
 impl Committer {
     fn commit_all(&mut self, group: Group) {
         let mut pending = vec![group];
-        let mut aborts = 0;
+        let (mut aborts, mut breaks, mut last_progress) = (0, 0, Instant::now());
         while let Some(mut group) = pending.pop() {
             if group.is_empty() {
                 continue;
@@ -109,34 +138,74 @@ impl Committer {
                     pending.push(group.split_off(count));
                     None
                 }
+                Attempt::Unknown(count, error) => {
+                    pending.push(group.split_off(count));
+                    Some(error)
+                }
+                Attempt::Broken(..) if breaks + 1 < MAX_BREAKS => {
+                    breaks += 1;
+                    pending.push(group);
+                    continue;
+                }
                 // The others' outcomes may rest on what was rolled back, so all run again, in the same order.
-                Attempt::Spoiled(member, _) if group.len() > 1 => {
+                Attempt::Spoiled(member, _) | Attempt::Broken(member, _) if group.len() > 1 => {
                     let after = group.split_off(member + 1);
                     let alone = group.split_off(member);
                     pending.extend([after, alone, group]);
+                    breaks = 0;
                     continue;
                 }
-                Attempt::Spoiled(_, error) | Attempt::Unknown(error) => Some(error),
-                Attempt::Aborted(_) if aborts + 1 < MAX_ATTEMPTS => {
+                Attempt::Spoiled(_, error) | Attempt::Broken(_, error) => Some(error),
+                Attempt::Aborted(error) if self.is_worth_retrying(&error, aborts + 1, last_progress) => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(0..=20) * u64::from(aborts)));
                     aborts += 1;
                     pending.push(group);
                     continue;
                 }
-                Attempt::Aborted(error) => Some(super::unavailable(error)),
+                // The writes behind it would each wait as long, for the same answer.
+                Attempt::Aborted(error) => {
+                    group.extend(pending.drain(..).flatten());
+                    group.extend(std::iter::from_fn(|| self.waiting.try_recv().ok()).take(QUEUE_LENGTH));
+                    Some(unavailable(error))
+                }
             };
             group.into_iter().for_each(|job| job.finish(failure.clone()));
+            (aborts, breaks, last_progress) = (0, 0, Instant::now());
         }
     }
 
+    fn is_worth_retrying(&self, error: &Error, attempts: u32, since: Instant) -> bool {
+        let is_conflict = matches!(error, Error::Database { transient: true, .. });
+        attempts < if is_conflict { MAX_ATTEMPTS_AFTER_CONFLICTS } else { MAX_ATTEMPTS }
+            && since.elapsed() < self.link.url.timeouts.lock()
+            && self.link.check().is_ok()
+    }
+
     fn attempt(&mut self, group: &mut Group) -> Attempt {
-        let mut db = match self.db.take().map_or_else(|| connect(&self.url), Ok) {
-            Ok(db) => db,
+        let attempt = self.transact(group);
+        // Closing rolls back whatever is open.
+        if !matches!(&attempt, Attempt::Committed(_))
+            && !matches!(&attempt, Attempt::Spoiled(_, error) if !matches!(error, Error::Database { .. }))
+        {
+            self.slot.close();
+        }
+        attempt
+    }
+
+    fn transact(&mut self, group: &mut Group) -> Attempt {
+        let Self { link, slot, cache, clock, .. } = self;
+        let timeouts = link.url.timeouts;
+        let connection = match slot.open(link) {
+            Ok(connection) => connection,
             Err(error) => return Attempt::Aborted(error),
         };
-        let mark = self.cache.mark();
-        let mut running = 0;
-        let prepared = Tx::begin(&mut db, || self.clock.now()).map(|mut tx| {
+        let mark = cache.mark();
+        let (mut running, borrowed) = (0, &mut *connection);
+        let mut tx = match link.within(timeouts.step(), move || Tx::begin(borrowed, clock)) {
+            Ok(tx) => tx,
+            Err(error) => return Attempt::Aborted(error),
+        };
+        let prepared = link.within(timeouts.work(), || {
             let started = Instant::now();
             for job in group.iter_mut() {
                 let failure = job.run(&mut tx);
@@ -152,22 +221,27 @@ impl Committer {
             // Nobody knows whose event is at fault if this fails: halving the group finds out.
             tx.finish().inspect_err(|_| running /= 2)
         });
-        // Each early return drops the connection, which rolls back whatever is open.
-        let attempt = match prepared {
-            Err(error) => return Attempt::Aborted(error),
-            Ok(Ok(written)) => match db.commit().map_err(Error::from) {
-                Ok(()) => {
-                    written.into_iter().for_each(|table| self.cache.insert(table, mark));
-                    Attempt::Committed(running)
-                }
-                Err(error @ Error::Database { transient: true, .. }) => return Attempt::Aborted(error),
-                Err(error) => return Attempt::Unknown(Error::OutcomeUnknown(error.to_string())),
-            },
-            Ok(Err(error)) if db.rollback().is_err() => return Attempt::Aborted(error),
-            Ok(Err(error @ Error::Database { transient: true, .. })) => Attempt::Aborted(error),
-            Ok(Err(error)) => Attempt::Spoiled(running, error),
+        let written = match prepared {
+            Ok(written) => written,
+            Err(error @ Error::Database { transient: true, .. }) => return Attempt::Aborted(error),
+            Err(error) => {
+                return match link.within(timeouts.step(), || connection.rollback()) {
+                    Ok(()) => Attempt::Spoiled(running, error),
+                    Err(_) => Attempt::Broken(running, error),
+                };
+            }
         };
-        self.db = Some(db);
-        attempt
+        group.iter().take(running).for_each(|job| job.note_commit());
+        if let Err(cause) = link.check() {
+            return Attempt::Aborted(cause);
+        }
+        match link.within(timeouts.step(), || connection.commit()) {
+            Ok(()) => {
+                written.into_iter().for_each(|table| cache.insert(table, mark));
+                Attempt::Committed(running)
+            }
+            Err(error) if is_rollback(&error) => Attempt::Aborted(error.into()),
+            Err(error) => Attempt::Unknown(running, Error::OutcomeUnknown(Error::from(error).to_string())),
+        }
     }
 }
