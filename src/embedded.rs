@@ -1,14 +1,16 @@
-//! The gateway's view of a metastore in the same process.
+//! The gateway's view of a metastore in the same process, for its own REST port and for `skep gateway`.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use skep_access::Caller;
-use skep_idl::hive::Database;
-use skep_metastore::{self as catalog, DatabaseName, Error, IcebergDrop, TableChange, TableKind};
+use skep_idl::hive::{Database, SkepChange, SkepQuestion, SkepReceipt, Table};
+use skep_metastore::{
+    self as catalog, Answering, DatabaseName, Error, GatewayCalls, IcebergDrop, TableChange, TableKind,
+};
 use skep_rest_gateway::{
-    Change, Entry, Kind, LockId, Metastore, MetastoreError, Page, Receipt, Revision, TableCommit, TableName,
+    Abilities, Change, Entry, Kind, LockId, Metastore, MetastoreError, Page, Receipt, Revision, TableCommit, TableName,
 };
 use skep_storage::Location;
 
@@ -16,7 +18,21 @@ pub(crate) struct Embedded(pub(crate) Arc<catalog::Metastore>);
 
 type Result<T> = std::result::Result<T, MetastoreError>;
 
+impl GatewayCalls for Embedded {
+    fn ask(&self, caller: Caller, question: SkepQuestion) -> Answering<'_> {
+        Box::pin(async move { skep_remote::answer_question(self, &caller, question).await })
+    }
+
+    fn apply(&self, caller: Caller, change: SkepChange, receipt: Option<SkepReceipt>) -> Answering<'_> {
+        Box::pin(async move { skep_remote::answer_change(self, &caller, change, receipt).await })
+    }
+}
+
 impl Metastore for Embedded {
+    async fn abilities(&self) -> Result<Abilities> {
+        Ok(Abilities::FULL)
+    }
+
     async fn database(&self, caller: &Caller, name: &str) -> Result<Database> {
         self.0.database(caller, &DatabaseName::new(name)).await.map_err(translate)
     }
@@ -28,7 +44,7 @@ impl Metastore for Embedded {
     async fn entry(&self, caller: &Caller, name: &TableName) -> Result<Entry> {
         let table = self.0.table(caller, &name_in(name)).await.map_err(translate)?;
         Ok(Entry {
-            revision: Revision(table.version()),
+            revision: Revision::Known(table.version()),
             kind: kind_out(table.kind()),
             metadata_location: table.pointer().cloned(),
         })
@@ -50,7 +66,8 @@ impl Metastore for Embedded {
                 None => Ok(()),
             },
             Change::CreateDatabase(database) => self.0.create_database(caller, *database, receipt).await,
-            Change::AlterDatabase { name, merge } => {
+            Change::AlterDatabase { name, edit } => {
+                let merge = Arc::new(move |database: &mut Database| edit.apply_to(database));
                 self.0.alter_database(caller, &DatabaseName::new(&name), merge, receipt).await
             }
             Change::DropDatabase { name } => {
@@ -59,7 +76,7 @@ impl Metastore for Embedded {
             Change::Commit { tables, holding } => {
                 let changes = tables.into_iter().map(change_in).collect();
                 let versions = self.0.commit(caller, changes, holding.map(|lock| lock.0), receipt).await;
-                return Ok(versions.map_err(translate)?.into_iter().map(Revision).collect());
+                return Ok(versions.map_err(translate)?.into_iter().map(Revision::Known).collect());
             }
             Change::Rename { from, to, kind } => {
                 self.0.rename_table(caller, (name_in(&from), name_in(&to)), kind_in(kind), receipt).await
@@ -125,7 +142,8 @@ fn translate(error: Error) -> MetastoreError {
 fn change_in(commit: TableCommit) -> TableChange {
     match commit {
         TableCommit::Create(table) => TableChange::Create(table),
-        TableCommit::Update { name, expected_location, merge } => {
+        TableCommit::Update { name, expected_location, edit } => {
+            let merge = edit.map(|edit| Arc::new(move |row: &mut Table| edit.apply_to(row)) as _);
             TableChange::Update { name: name_in(&name), expected: expected_location, merge }
         }
     }

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::{Cli, Command};
+use crate::cli::{Cli, Flags};
 use crate::config::Config;
 
 #[global_allocator]
@@ -19,7 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const BAD_CONFIGURATION: u8 = 2;
 
 fn main() -> ExitCode {
-    let Command::Serve(flags) = Cli::parse().command;
+    let flags = Flags::from(Cli::parse().command);
     let config = match Config::load(&flags, &|name| std::env::var_os(name)) {
         Ok(config) => config,
         Err(error) => {
@@ -27,7 +27,7 @@ fn main() -> ExitCode {
             return ExitCode::from(BAD_CONFIGURATION);
         }
     };
-    match serve::run(config) {
+    match serve::run(flags.role, config) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error}");

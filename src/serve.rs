@@ -1,4 +1,4 @@
-//! `skep serve`: one metastore behind both ports, until a signal stops it.
+//! `skep serve` and `skep gateway`: each serves its ports until a signal stops it.
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
@@ -8,11 +8,13 @@ use std::time::Duration;
 use prometheus_client::registry::Registry;
 use sd_notify::NotifyState;
 use skep_metastore::{Metastore, STACK_SIZE, serve_thrift};
+use skep_remote::Remote;
 use tokio::net::{TcpListener, TcpSocket};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::cli::Role;
 use crate::config::Config;
 use crate::embedded::Embedded;
 use crate::shutdown::{self, notify};
@@ -32,14 +34,17 @@ pub(crate) enum ServeError {
     System(#[from] io::Error),
 }
 
-pub(crate) fn run(config: Config) -> Result<(), ServeError> {
+pub(crate) fn run(role: Role, config: Config) -> Result<(), ServeError> {
     // volo logs whole requests, and repeats what our codec reports.
     let levels = Targets::new().with_default(config.log_level).with_target("volo", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
     tracing_subscriber::registry().with(lines.with_target(false)).with(levels).init();
 
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_SIZE).build()?;
-    let outcome = runtime.block_on(serve(config));
+    let outcome = match role {
+        Role::Metastore => runtime.block_on(serve(config)),
+        Role::Gateway => runtime.block_on(gateway(config)),
+    };
     runtime.shutdown_timeout(BACKGROUND_GRACE);
     outcome
 }
@@ -61,13 +66,29 @@ async fn serve(config: Config) -> Result<(), ServeError> {
     tracing::info!("Thrift listening on {}", thrift_port.local_addr()?);
     tracing::info!("REST listening on http://{}", rest_port.local_addr()?);
     let mut registry = Registry::default();
-    let thrift = serve_thrift(thrift_port, metastore.clone(), config.thrift, &mut registry, stop.closing.clone());
+    let for_gateways = Arc::new(Embedded(metastore.clone()));
+    let thrift =
+        serve_thrift(thrift_port, metastore.clone(), for_gateways, config.thrift, &mut registry, stop.closing.clone());
     let rest = skep_rest_gateway::serve(rest_port, Embedded(metastore.clone()), storage, config.rest, registry, stop);
     let rest = tokio::spawn(rest);
     tokio::spawn(async move { metastore.keep_house().await });
     notify(NotifyState::Ready);
 
     tokio::try_join!(thrift, async { rest.await.map_err(io::Error::other) })?;
+    tracing::info!("Stopped");
+    Ok(())
+}
+
+async fn gateway(config: Config) -> Result<(), ServeError> {
+    let stop = shutdown::on_signal(config.shutdown_delay)?;
+    let port = listen("rest.listen", config.rest_listen)?;
+    let uris: Vec<String> = config.addresses.iter().map(ToString::to_string).collect();
+    tracing::info!("Skep {} as a gateway to {}", env!("CARGO_PKG_VERSION"), uris.join(", "));
+    let remote = Remote::new(config.addresses, config.remote, config.storage.clone(), config.rest.lock_wait);
+
+    tracing::info!("REST listening on http://{}", port.local_addr()?);
+    notify(NotifyState::Ready);
+    skep_rest_gateway::serve(port, remote, config.storage, config.rest, Registry::default(), stop).await;
     tracing::info!("Stopped");
     Ok(())
 }

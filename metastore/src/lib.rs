@@ -26,7 +26,7 @@ pub use name::{DatabaseName, TableName};
 pub use ops::{IcebergDrop, Metastore, TableChange};
 pub use settings::{Settings, ThriftSettings};
 pub use store::{DatabaseUrl, Page, Receipt, StoredTable, TableKind};
-pub use thrift::serve_thrift;
+pub use thrift::{Answering, GatewayCalls, serve_thrift};
 
 /// The stack that every thread needs to decode the deepest input within the limits, in a debug build too.
 pub const STACK_SIZE: usize = 8 << 20;

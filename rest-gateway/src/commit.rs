@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use skep_storage::Location;
+use skep_storage::{Location, Storage};
 
 use crate::edit::{Edit, Prepared};
 use crate::error::{Error, Failure, Result};
@@ -100,10 +100,14 @@ impl<M: Metastore> Gateway<M> {
     }
 
     /// Tries without a lock, which is the usual case. Once it meets a Thrift client's lock it joins the queue for one,
-    /// since polling could starve behind a stream of such clients.
+    /// since polling could starve behind a stream of such clients. A metastore that checks no locks gets one first.
     async fn contend(&self, batch: &Batch<'_>, lock: &mut Option<LockId>) -> Result<Vec<Landed>> {
         let request = batch.request;
         let refused = |error| Error::about(batch.subject(), error);
+        let is_update = batch.edits.iter().any(|edit| matches!(edit, Edit::Update(_)));
+        if is_update && !self.metastore.abilities().await?.checks_locks {
+            *lock = Some(self.queue_for_lock(batch).await?);
+        }
         let mut attempts = 0;
         loop {
             attempts += 1;
@@ -122,9 +126,7 @@ impl<M: Metastore> Gateway<M> {
                 _ if attempts == MAX_ATTEMPTS => return Err(refused(error)),
                 MetastoreError::Locked(_) => {
                     self.release(request, lock).await;
-                    // Counted from the request's arrival, or writers in line would each wait in full.
-                    let wait = self.settings.lock_wait.saturating_sub(request.arrived.elapsed());
-                    *lock = Some(self.metastore.lock(&request.caller, batch.names, wait).await.map_err(refused)?);
+                    *lock = Some(self.queue_for_lock(batch).await?);
                 }
                 // Random, so that two nodes do not collide again.
                 MetastoreError::Modified(_) => {
@@ -137,12 +139,24 @@ impl<M: Metastore> Gateway<M> {
         }
     }
 
+    async fn queue_for_lock(&self, batch: &Batch<'_>) -> Result<LockId> {
+        // Counted from the request's arrival, or writers in line would each wait in full.
+        let wait = self.settings.lock_wait.saturating_sub(batch.request.arrived.elapsed());
+        let lock = self.metastore.lock(&batch.request.caller, batch.names, wait).await;
+        lock.map_err(|error| Error::about(batch.subject(), error))
+    }
+
     async fn write_files(&self, prepared: &[Prepared]) -> Result<()> {
         for (done, table) in prepared.iter().enumerate() {
             let Some(content) = table.content.clone() else { continue };
             if let Err(error) = self.storage.create_file(&table.version.file, content).await {
                 self.discard_files(prepared.get(..done).unwrap_or_default()).await;
-                return Err(Error::from_write(error));
+                let error = Error::from_write(error);
+                if error.failure == Failure::Unavailable {
+                    // The store may have taken the file all the same. The client need not wait for another timeout.
+                    tokio::spawn(discard(self.storage.clone(), table.version.file.clone()));
+                }
+                return Err(error);
             }
         }
         Ok(())
@@ -156,7 +170,7 @@ impl<M: Metastore> Gateway<M> {
     ) -> Result<Vec<Revision>, MetastoreError> {
         let receipt = batch.ticket.receipt(|| batch.answer(prepared));
         // One table that does not change is a plain read. Several must still be shown to stand so at one instant.
-        if let [Prepared { commit: TableCommit::Update { merge: None, .. }, replaces, .. }] = prepared {
+        if let [Prepared { commit: TableCommit::Update { edit: None, .. }, replaces, .. }] = prepared {
             return self.record(batch.request, receipt).await.map(|()| Vec::from_iter(*replaces));
         }
         let tables = prepared.iter().map(|table| table.commit.clone()).collect();
@@ -175,10 +189,7 @@ impl<M: Metastore> Gateway<M> {
 
     async fn discard_files(&self, prepared: &[Prepared]) {
         for file in prepared.iter().filter(|table| table.content.is_some()).map(|table| &table.version.file) {
-            let deletion = async { self.storage.delete_files(&folder_of(file)?, vec![file.clone()], Vec::new()).await };
-            if let Err(error) = deletion.await {
-                tracing::warn!(?error, "Cannot delete the metadata file of a commit that was not applied");
-            }
+            discard(self.storage.clone(), file.clone()).await;
         }
     }
 
@@ -205,6 +216,13 @@ impl<M: Metastore> Gateway<M> {
             }
         }
         Ok(())
+    }
+}
+
+async fn discard(storage: Storage, file: Location) {
+    let deletion = async { storage.delete_files(&folder_of(&file)?, vec![file], Vec::new()).await };
+    if let Err(error) = deletion.await {
+        tracing::warn!(?error, "Cannot delete the metadata file of a commit that was not applied");
     }
 }
 

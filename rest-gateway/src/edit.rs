@@ -6,13 +6,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use bytes::Bytes;
 use skep_iceberg::{NewTable, NewView, TableMetadata, ViewCommit, ViewMetadata};
 use skep_idl::hive::Table;
-use skep_storage::{Location, StorageError};
+use skep_storage::Location;
 
 use crate::compute::compute;
 use crate::document::Document;
 use crate::error::{Error, Failure, Result};
 use crate::gateway::Gateway;
-use crate::hive_row::{Previous, RowUpdate, new_row};
+use crate::hive_row::{Previous, TableEdit, new_row};
 use crate::metastore::{Metastore, MetastoreError, Revision, TableCommit, TableName};
 use crate::names::{Subject, check_reachable};
 use crate::request::Request;
@@ -160,10 +160,7 @@ impl<M: Metastore> Gateway<M> {
         let size = request.upload.bytes.len();
         let document = compute(size, move || creation.document(location.as_str())).await?;
         // A staged create writes nothing, and its client should not find out only after writing the data.
-        let file = Location::parse(&document.next_file(None)?.location)?;
-        if !self.storage.serves(&file) {
-            return Err(StorageError::UnknownScheme { location: file.to_string() }.into());
-        }
+        self.storage.check_served(&Location::parse(&document.next_file(None)?.location)?)?;
         Ok(document.into())
     }
 
@@ -199,7 +196,7 @@ impl<M: Metastore> Gateway<M> {
             let document = Arc::new(document);
             let (version, content) = encode(document.clone(), Some(&pointer.file))?;
             let previous = Previous { file: &pointer.file, properties: Some(base_document.properties()) };
-            let row = RowUpdate::new(&document, version.file.as_str(), Some(previous));
+            let row = TableEdit::new(&document, version.file.as_str(), Some(previous));
             Ok(Prepared { content: Some(content), obsolete_files, ..updating(name, pointer, version, Some(row)) })
         })
         .await
@@ -233,10 +230,11 @@ impl<M: Metastore> Gateway<M> {
         // Overwriting is how a table with a broken file is mended, so the old one need not be readable.
         let former = match self.version_at(subject, &pointer, Snapshots::All).await {
             Ok(former) => former.document().await.ok(),
+            Err(error) if error.failure == Failure::Unavailable => return Err(error),
             Err(_) => None,
         };
         let previous = Previous { file: &pointer.file, properties: former.as_deref().map(Document::properties) };
-        let row = RowUpdate::new(&document, file.as_str(), Some(previous));
+        let row = TableEdit::new(&document, file.as_str(), Some(previous));
         Ok(updating(name.clone(), pointer, version, Some(row)))
     }
 }
@@ -259,9 +257,8 @@ fn creating(version: Version, row: Table) -> Prepared {
     Prepared { version, content: None, commit, replaces: None, obsolete_files: Vec::new() }
 }
 
-fn updating(name: TableName, base: Pointer, version: Version, row: Option<RowUpdate>) -> Prepared {
-    let merge = row.map(|update| Arc::new(move |row: &mut Table| update.merge_into(row)) as _);
-    let commit = TableCommit::Update { name, expected_location: base.file, merge };
+fn updating(name: TableName, base: Pointer, version: Version, row: Option<TableEdit>) -> Prepared {
+    let commit = TableCommit::Update { name, expected_location: base.file, edit: row.map(Arc::new) };
     Prepared { version, content: None, commit, replaces: Some(base.revision), obsolete_files: Vec::new() }
 }
 

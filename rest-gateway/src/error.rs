@@ -133,9 +133,10 @@ impl Error {
             MetastoreError::DatabaseExists(_) => Failure::AlreadyExists,
             MetastoreError::DatabaseNotEmpty(_) => Failure::NamespaceNotEmpty,
             MetastoreError::ReceiptExists => Failure::Resent,
+            MetastoreError::Unsupported(_) => Failure::Unsupported,
             MetastoreError::Invalid(_) => Failure::BadRequest,
             MetastoreError::Unavailable(_) => Failure::Unavailable,
-            MetastoreError::Failed(_) => Failure::Internal,
+            MetastoreError::Failed(_) | MetastoreError::Unfinished(_) => Failure::Internal,
             MetastoreError::OutcomeUnknown(_) => Failure::StateUnknown,
         };
         failure.because(error.to_string())
@@ -158,6 +159,7 @@ impl From<StorageError> for Error {
                 Failure::BadRequest.because(error.to_string())
             }
             StorageError::Io { source, .. } if is_bad_path(source) => Failure::BadRequest.because(error.to_string()),
+            StorageError::Io { source, .. } if is_outage(source) => Failure::Unavailable.because(error.to_string()),
             _ => Failure::Internal.because(error.to_string()),
         }
     }
@@ -167,6 +169,13 @@ impl From<StorageError> for Error {
 fn is_bad_path(error: &std::io::Error) -> bool {
     use std::io::ErrorKind::{FileTooLarge, InvalidFilename, InvalidInput, NotADirectory};
     matches!(error.kind(), FileTooLarge | InvalidFilename | InvalidInput | NotADirectory)
+}
+
+/// Whether a store did not answer, or failed on its own side. No error of a local disk is of the kind `Other`.
+fn is_outage(error: &std::io::Error) -> bool {
+    use std::io::ErrorKind::*;
+    let is_cut = matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof);
+    is_cut || matches!(error.kind(), ConnectionRefused | HostUnreachable | NetworkUnreachable | Other | TimedOut)
 }
 
 impl From<skep_iceberg::Error> for Error {

@@ -139,7 +139,7 @@ impl<M: Metastore> Gateway<M> {
 
     async fn read(&self, read: Read, request: &Request) -> Result<Reply> {
         match read {
-            Read::Config => Ok(self.config()),
+            Read::Config => self.config().await,
             Read::ListNamespaces => self.list_namespaces(request).await,
             Read::LoadNamespace => self.load_namespace(request).await,
             Read::NamespaceExists => self.load_namespace(request).await.map(|_| Reply::no_content()),
@@ -174,12 +174,13 @@ impl<M: Metastore> Gateway<M> {
     }
 
     /// There is one warehouse, so the `warehouse` parameter selects nothing.
-    fn config(&self) -> Reply {
-        Reply::ok(json!({
-            "defaults": {},
-            "overrides": {},
-            "endpoints": routes::endpoints(),
-            "idempotency-key-lifetime": format!("PT{}S", self.settings.idempotency_key_lifetime.as_secs()),
-        }))
+    async fn config(&self) -> Result<Reply> {
+        let abilities = self.metastore.abilities().await?;
+        let mut config = json!({"defaults": {}, "overrides": {}, "endpoints": routes::endpoints(abilities)});
+        if let Some(members) = config.as_object_mut().filter(|_| abilities.receipts) {
+            let lifetime = format!("PT{}S", self.settings.idempotency_key_lifetime.as_secs());
+            members.insert("idempotency-key-lifetime".into(), lifetime.into());
+        }
+        Ok(Reply::ok(config))
     }
 }

@@ -7,7 +7,7 @@ use skep_idl::FastStr;
 use skep_idl::hive::{FieldSchema, SerDeInfo, StorageDescriptor, Table};
 
 use crate::document::Document;
-use crate::metastore::TableName;
+use crate::metastore::{PropertyEdits, TableName};
 
 /// HiveCatalog leaves out a JSON parameter that is longer, in Java's characters.
 const MAX_JSON_PARAMETER: usize = 32_672;
@@ -36,11 +36,11 @@ const HIVE_ENGINE_FORMATS: Formats = Formats {
 };
 
 /// What a commit writes into a row. The rest of the row belongs to others, and stays.
-pub(crate) struct RowUpdate {
-    storage: StorageDescriptor,
-    /// `None` removes a parameter.
-    parameters: BTreeMap<FastStr, Option<FastStr>>,
-    view_text: Option<FastStr>,
+#[derive(Clone, Debug)]
+pub struct TableEdit {
+    pub storage: StorageDescriptor,
+    pub parameters: PropertyEdits,
+    pub view_text: Option<FastStr>,
 }
 
 /// The state that a commit replaces.
@@ -51,7 +51,7 @@ pub(crate) struct Previous<'a> {
     pub(crate) properties: Option<&'a Properties>,
 }
 
-impl RowUpdate {
+impl TableEdit {
     pub(crate) fn new(document: &Document, file: &str, previous: Option<Previous<'_>>) -> Self {
         let mut update = Self { storage: storage_descriptor(document), parameters: BTreeMap::new(), view_text: None };
         // Removals come first, so those properties that remain are set again. Without EXTERNAL, Hive would take the
@@ -117,7 +117,7 @@ impl RowUpdate {
         self.set(key, json.as_deref().filter(fits));
     }
 
-    pub(crate) fn merge_into(&self, row: &mut Table) {
+    pub fn apply_to(&self, row: &mut Table) {
         row.sd = Some(self.storage.clone());
         let parameters = row.parameters.get_or_insert_default();
         for (key, value) in &self.parameters {
@@ -151,7 +151,7 @@ pub(crate) fn new_row(name: &TableName, document: &Document, file: &str, user: &
         parameters: Some(parameters),
         ..Table::default()
     };
-    RowUpdate::new(document, file, None).merge_into(&mut row);
+    TableEdit::new(document, file, None).apply_to(&mut row);
     row
 }
 

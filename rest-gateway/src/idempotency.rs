@@ -22,6 +22,7 @@ use crate::request::Request;
 use crate::routes::Write;
 use crate::versions::Snapshots;
 
+const HEADER: &str = "idempotency-key";
 const MAX_KEY_BYTES: usize = 255;
 
 /// What is kept of a reply. Replicas of other versions read it, so variants may only be added.
@@ -70,7 +71,7 @@ struct Key {
 
 impl Ticket {
     async fn of(write: Write, request: &Request, lifetime: Duration) -> Result<Self> {
-        let Some(header) = request.head.headers.get("idempotency-key") else { return Ok(Self(None)) };
+        let Some(header) = request.head.headers.get(HEADER) else { return Ok(Self(None)) };
         let Some(text) = header.to_str().ok().filter(|text| (1..=MAX_KEY_BYTES).contains(&text.len())) else {
             let message = format!("Idempotency-Key must have 1 to {MAX_KEY_BYTES} ASCII characters");
             return Err(Failure::BadRequest.because(message));
@@ -92,7 +93,11 @@ impl Ticket {
 
 impl<M: Metastore> Gateway<M> {
     pub(crate) async fn write_once(&self, write: Write, request: &Request) -> Result<Reply> {
-        let ticket = Ticket::of(write, request, self.settings.idempotency_key_lifetime).await?;
+        let mut ticket = Ticket(None);
+        // A server that advertises no lifetime ignores the header.
+        if request.head.headers.contains_key(HEADER) && self.metastore.abilities().await?.receipts {
+            ticket = Ticket::of(write, request, self.settings.idempotency_key_lifetime).await?;
+        }
         let Some(key) = &ticket.0 else { return self.write(write, request, &ticket).await };
         if let Some(reply) = self.replay(request, key).await? {
             return Ok(reply);

@@ -27,8 +27,12 @@ mod socket;
 mod tables;
 mod versions;
 
+pub use hive_row::TableEdit;
 pub use metastore::{
-    Change, Entry, Kind, LockId, Merge, Metastore, MetastoreError, Page, Receipt, Revision, TableCommit, TableName,
+    Abilities, Change, Entry, Kind, LockId, Metastore, MetastoreError, Page, PropertyEdits, Receipt, Revision,
+    TableCommit, TableName,
 };
+pub use namespaces::DatabaseEdit;
 pub use server::{Shutdown, serve};
 pub use settings::Settings;
+pub use versions::MAX_FILE_BYTES;

@@ -1,5 +1,6 @@
 //! What the gateway needs from a metastore. It speaks of Hive rows; Iceberg's files are the gateway's business.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,9 +10,14 @@ use skep_idl::FastStr;
 use skep_idl::hive::{Database, Table};
 use skep_storage::Location;
 
+use crate::{DatabaseEdit, TableEdit};
+
 /// A metastore that the gateway can serve. Names are passed as the client sent them: the metastore folds their case
 /// and judges them. Every read sees every change that was acknowledged before it began.
 pub trait Metastore: Send + Sync + 'static {
+    /// It may change, as when another server comes to answer at the same address.
+    fn abilities(&self) -> impl Future<Output = Result<Abilities, MetastoreError>> + Send;
+
     fn database(&self, caller: &Caller, name: &str) -> impl Future<Output = Result<Database, MetastoreError>> + Send;
 
     /// Names in ascending order.
@@ -54,7 +60,7 @@ pub trait Metastore: Send + Sync + 'static {
     -> impl Future<Output = Result<Option<Bytes>, MetastoreError>> + Send;
 
     /// Joins the queue for exclusive locks on `tables`, and fails with `Locked` if they are not granted within `wait`.
-    /// The lock lapses by itself some seconds after it is granted, so a dead gateway blocks nobody for long.
+    /// The lock of a dead gateway lapses by itself.
     fn lock(
         &self,
         caller: &Caller,
@@ -75,6 +81,22 @@ pub trait Metastore: Send + Sync + 'static {
 
     /// Succeeds if the metastore can serve requests now.
     fn check_ready(&self) -> impl Future<Output = Result<(), MetastoreError>> + Send;
+}
+
+/// What a metastore can keep, beyond what every Hive metastore can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Abilities {
+    /// One commit may change several tables.
+    pub transactions: bool,
+    pub receipts: bool,
+    /// A commit checks the locks as it swaps the pointer, so it needs no lock of its own.
+    pub checks_locks: bool,
+}
+
+impl Abilities {
+    pub const FULL: Self = Self { transactions: true, receipts: true, checks_locks: true };
+    pub const NONE: Self = Self { transactions: false, receipts: false, checks_locks: false };
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -99,9 +121,22 @@ pub enum Kind {
     Other,
 }
 
-/// Names one state of one row, and is never used for another. Unlike a file's path, it is safe as a cache key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Revision(pub i64);
+pub enum Revision {
+    /// Names one state of one row, and is never used for another. Unlike a file's path, it is safe as a cache key.
+    Known(i64),
+    /// The row's file is not cached.
+    Unknown,
+}
+
+impl Revision {
+    pub fn number(self) -> Option<i64> {
+        match self {
+            Self::Known(number) => Some(number),
+            Self::Unknown => None,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LockId(pub i64);
@@ -114,8 +149,8 @@ pub struct Entry {
     pub metadata_location: Option<FastStr>,
 }
 
-/// Edits the current row inside the metastore's transaction. It may run more than once, and must not block.
-pub type Merge<Row> = Arc<dyn Fn(&mut Row) + Send + Sync>;
+/// New values by key. `None` removes the key.
+pub type PropertyEdits = BTreeMap<FastStr, Option<FastStr>>;
 
 #[derive(Clone)]
 pub enum Change {
@@ -124,7 +159,7 @@ pub enum Change {
     CreateDatabase(Box<Database>),
     AlterDatabase {
         name: String,
-        merge: Merge<Database>,
+        edit: DatabaseEdit,
     },
     /// Drops an empty database and leaves its files.
     DropDatabase {
@@ -143,7 +178,7 @@ pub enum Change {
     },
     /// Fails with `NoSuchTable` unless the row is of this kind, and with `Modified` if `expected_location` is given
     /// and is not its pointer. Of the files in `purge`, those are deleted that lie inside the table's location and
-    /// that no other table uses. The list is stored with the drop, so a purge resumes after a crash.
+    /// that no other table is known to use.
     Drop {
         name: TableName,
         kind: Kind,
@@ -155,11 +190,11 @@ pub enum Change {
 #[derive(Clone)]
 pub enum TableCommit {
     Create(Box<Table>),
-    /// Fails with `Modified` unless the row's pointer is `expected_location`. Without `merge` it only checks that.
+    /// Fails with `Modified` unless the row's pointer is `expected_location`. Without `edit` it only checks that.
     Update {
         name: TableName,
         expected_location: FastStr,
-        merge: Option<Merge<Table>>,
+        edit: Option<Arc<TableEdit>>,
     },
 }
 
@@ -173,7 +208,7 @@ pub struct Receipt {
     pub lifetime: Duration,
 }
 
-/// Apart from `OutcomeUnknown`, each of these means that nothing was changed.
+/// Apart from `OutcomeUnknown` and `Unfinished`, each of these means that nothing was changed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum MetastoreError {
@@ -198,6 +233,9 @@ pub enum MetastoreError {
     /// A bad name, location or row.
     #[error("{0}")]
     Invalid(String),
+    /// This metastore cannot make the change safely.
+    #[error("{0}")]
+    Unsupported(String),
     /// Overloaded, stopping, or cut off from its database. Trying again is safe.
     #[error("{0}")]
     Unavailable(String),
@@ -206,4 +244,7 @@ pub enum MetastoreError {
     /// The change may have been applied, so files that it names must stay.
     #[error("{0}")]
     OutcomeUnknown(String),
+    /// A table was dropped, but not all of its files were deleted.
+    #[error("{0}")]
+    Unfinished(String),
 }

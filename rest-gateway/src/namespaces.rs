@@ -1,7 +1,6 @@
 //! Namespaces, which are Hive's databases. Properties map to a database as in Iceberg's HiveCatalog.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -11,7 +10,7 @@ use skep_idl::hive::{Database, PrincipalType};
 use crate::error::{Failure, Result};
 use crate::gateway::Gateway;
 use crate::idempotency::{Answer, Ticket};
-use crate::metastore::{Change, Metastore};
+use crate::metastore::{Change, Metastore, PropertyEdits};
 use crate::names::check_reachable;
 use crate::reply::Reply;
 use crate::request::Request;
@@ -24,6 +23,16 @@ const OWNER_TYPES: [(&str, PrincipalType); 3] =
     [("USER", PrincipalType::USER), ("ROLE", PrincipalType::ROLE), ("GROUP", PrincipalType::GROUP)];
 
 type Properties = BTreeMap<String, String>;
+
+/// Changes to a namespace's properties. The rest of the database stays.
+#[derive(Clone, Debug)]
+pub struct DatabaseEdit(pub PropertyEdits);
+
+impl DatabaseEdit {
+    pub fn apply_to(&self, database: &mut Database) {
+        self.0.iter().for_each(|(key, value)| set_property(database, key, value.as_deref()));
+    }
+}
 
 #[derive(Deserialize)]
 struct NewNamespace {
@@ -83,12 +92,10 @@ impl<M: Metastore> Gateway<M> {
         let (removed, missing): (Vec<_>, Vec<_>) = removals.iter().partition(|key| present.contains_key(key.as_str()));
         let body =
             json!({"updated": Vec::from_iter(updates.keys()), "removed": removed, "missing": missing}).to_string();
-        let merge = Arc::new(move |database: &mut Database| {
-            removals.iter().for_each(|key| set_property(database, key, None));
-            updates.iter().for_each(|(key, value)| set_property(database, key, Some(value)));
-        });
+        let updates = updates.into_iter().map(|(key, value)| (key.into(), Some(value.into())));
+        let edit = DatabaseEdit(removals.into_iter().map(|key| (key.into(), None)).chain(updates).collect());
         let receipt = ticket.receipt(|| Answer::ok(&body));
-        self.metastore.apply(&request.caller, Change::AlterDatabase { name, merge }, receipt).await?;
+        self.metastore.apply(&request.caller, Change::AlterDatabase { name, edit }, receipt).await?;
         Ok(Reply::ok(body))
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use skep_iceberg::TableMetadata;
 use skep_storage::{Location, StorageError};
 
@@ -25,6 +26,9 @@ enum Removal {
     /// A drop that answers with the last metadata.
     Unregister,
 }
+
+/// Each is whole in memory while it is decoded.
+const MANIFESTS_AT_ONCE: usize = 8;
 
 type PathsIn = fn(&[u8]) -> skep_iceberg::Result<Vec<String>>;
 
@@ -87,23 +91,28 @@ impl<M: Metastore> Gateway<M> {
     async fn reachable_files(&self, table: &TableMetadata) -> Result<BTreeSet<String>> {
         let named = table.files()?;
         let mut manifests = BTreeSet::from_iter(named.manifests);
-        for list in &named.manifest_lists {
-            manifests.extend(self.paths_in(list, skep_iceberg::manifest_paths).await?);
-        }
+        manifests.append(&mut self.paths_in_all(named.manifest_lists.clone(), skep_iceberg::manifest_paths).await?);
         let mut files = BTreeSet::new();
         // Without gc.enabled, the data files may belong to another table.
         if table.gc_enabled() {
-            for manifest in &manifests {
-                files.extend(self.paths_in(manifest, skep_iceberg::content_paths).await?);
-            }
+            files = self.paths_in_all(Vec::from_iter(manifests.clone()), skep_iceberg::content_paths).await?;
         }
         files.append(&mut manifests);
         files.extend([named.manifest_lists, named.statistics, named.previous_metadata].into_iter().flatten());
         Ok(files)
     }
 
-    async fn paths_in(&self, file: &str, decode: PathsIn) -> Result<Vec<String>> {
-        let read = async { self.storage.read(&Location::parse(file)?, MAX_FILE_BYTES as u64).await };
+    async fn paths_in_all(&self, files: Vec<String>, decode: PathsIn) -> Result<BTreeSet<String>> {
+        let mut reads = stream::iter(files).map(|file| self.paths_in(file, decode)).buffer_unordered(MANIFESTS_AT_ONCE);
+        let mut paths = BTreeSet::new();
+        while let Some(more) = reads.try_next().await? {
+            paths.extend(more);
+        }
+        Ok(paths)
+    }
+
+    async fn paths_in(&self, file: String, decode: PathsIn) -> Result<Vec<String>> {
+        let read = async { self.storage.read(&Location::parse(&file)?, MAX_FILE_BYTES as u64).await };
         let paths = match read.await {
             Ok(content) => compute(UNKNOWN_SIZE, move || Ok(decode(&content)?)).await,
             // Spark deletes the files itself, and then asks for a purge.
@@ -111,7 +120,7 @@ impl<M: Metastore> Gateway<M> {
             Err(error) => Err(error.into()),
         };
         match paths {
-            Err(error) if error.failure != Failure::Internal => {
+            Err(error) if !matches!(error.failure, Failure::Internal | Failure::Unavailable) => {
                 tracing::warn!(?file, ?error, "A purge leaves the files that an unreadable manifest lists");
                 Ok(Vec::new())
             }

@@ -6,7 +6,7 @@ use hyper::Method;
 use percent_encoding::percent_decode_str;
 
 use crate::error::{Failure, Result};
-use crate::metastore::TableName;
+use crate::metastore::{Abilities, TableName};
 use crate::names::Subject::{self, Table, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,8 +109,9 @@ static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
 });
 
 /// The `endpoints` of the configuration reply.
-pub(crate) fn endpoints() -> Vec<String> {
-    let of_the_catalog = ROUTES.iter().filter(|route| route.path.contains(PREFIX));
+pub(crate) fn endpoints(abilities: Abilities) -> Vec<String> {
+    let is_kept = |route: &Route| abilities.transactions || route.operation != Operation::Write(Write::Transaction);
+    let of_the_catalog = ROUTES.iter().filter(|route| route.path.contains(PREFIX) && is_kept(route));
     of_the_catalog.map(|route| format!("{} {}", route.method, route.path)).collect()
 }
 

@@ -106,6 +106,9 @@ impl<M: Metastore> Gateway<M> {
     }
 
     pub(crate) async fn transaction(&self, request: &Request, ticket: &Ticket) -> Result<Reply> {
+        if !self.metastore.abilities().await?.transactions {
+            return Err(Failure::Unsupported.because("This metastore cannot commit several tables at once"));
+        }
         let (names, edits) = request.read_with(parse_transaction).await?;
         self.commit_together(request, ticket, &names, &edits).await
     }

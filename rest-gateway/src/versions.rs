@@ -24,7 +24,7 @@ use crate::names::Subject;
 use crate::reply::Reply;
 
 /// The largest metadata file or manifest, before and after decompression.
-pub(crate) const MAX_FILE_BYTES: usize = 256 << 20;
+pub const MAX_FILE_BYTES: usize = 256 << 20;
 /// An entry must fit in one shard, so there are few, however many cores there are.
 const CACHE_SHARDS: usize = 2;
 const TYPICAL_ENTRY_BYTES: usize = 32 << 10;
@@ -77,7 +77,10 @@ impl Version {
 
     /// The file's name is part of the tag because a store that is restored from a backup uses revisions again.
     fn tagged(self, (revision, snapshots): Key) -> Arc<Self> {
-        let digest = Sha256::digest(format!("{} {snapshots:?} {}", revision.0, self.file));
+        let digest = match revision {
+            Revision::Known(number) => Sha256::digest(format!("{number} {snapshots:?} {}", self.file)),
+            Revision::Unknown => Sha256::new_with_prefix(&self.opening).chain_update(&self.json).finalize(),
+        };
         let etag = HeaderValue::try_from(format!("\"{}\"", BASE64_URL_SAFE_NO_PAD.encode(digest)));
         Arc::new(Self { etag: etag.ok(), ..self })
     }
@@ -116,7 +119,9 @@ impl VersionCache {
     pub(crate) fn insert(&self, revision: Revision, version: Version) -> Arc<Version> {
         let key = (revision, Snapshots::All);
         let version = version.tagged(key);
-        self.0.insert(key, version.clone());
+        if revision != Revision::Unknown {
+            self.0.insert(key, version.clone());
+        }
         version
     }
 
@@ -152,7 +157,7 @@ impl<M: Metastore> Gateway<M> {
             };
             // A later commit or a purge may have deleted the file since the row was read.
             let later = self.pointer(caller, subject, name).await?;
-            if later.revision == pointer.revision {
+            if (later.revision, &later.file) == (pointer.revision, &pointer.file) {
                 return Err(missing);
             }
             pointer = later;
@@ -167,7 +172,13 @@ impl<M: Metastore> Gateway<M> {
     ) -> Result<Arc<Version>> {
         let key = (pointer.revision, snapshots);
         let version = match self.versions.0.get(&key) {
-            Some(version) => version,
+            Some(version) if version.file.as_str() == pointer.file => version,
+            // The metastore has gone back to a backup, and uses its revisions again.
+            Some(_) => {
+                self.versions.forget(pointer.revision);
+                Box::pin(self.fetch(subject, pointer, key)).await?
+            }
+            None if pointer.revision == Revision::Unknown => Box::pin(self.fetch(subject, pointer, key)).await?,
             // Boxed, to keep the future of a hit small. Concurrent misses share one read.
             None => Box::pin(self.versions.0.get_or_insert_async(&key, self.fetch(subject, pointer, key))).await?,
         };
@@ -180,8 +191,8 @@ impl<M: Metastore> Gateway<M> {
 
     async fn fetch(&self, subject: Subject, pointer: &Pointer, key: Key) -> Result<Arc<Version>> {
         let whole = match self.versions.0.get(&(pointer.revision, Snapshots::All)) {
-            Some(whole) => Version::clone(&whole),
-            None => self.read_version(subject, Location::parse(&pointer.file)?).await?,
+            Some(whole) if whole.file.as_str() == pointer.file => Version::clone(&whole),
+            _ => self.read_version(subject, Location::parse(&pointer.file)?).await?,
         };
         let json = match key {
             (_, Snapshots::All) => whole.json.clone(),

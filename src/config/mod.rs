@@ -9,11 +9,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use skep_metastore::{DatabaseUrl, ThriftSettings};
+use skep_remote::{Address, RemoteSettings};
 use skep_storage::{Location, Storage};
 use tracing::level_filters::LevelFilter;
 
 use self::sources::{ConfigError, Environment, Sources};
-use crate::cli::ServeFlags;
+use crate::cli::{Flags, Role};
 
 /// Long enough for a balancer that checks readiness every second or two.
 const REPLICA_SHUTDOWN_DELAY: Duration = Duration::from_secs(5);
@@ -30,21 +31,24 @@ pub(crate) struct Config {
     pub(crate) thrift: ThriftSettings,
     pub(crate) rest_listen: SocketAddr,
     pub(crate) rest: skep_rest_gateway::Settings,
+    /// Whom the gateway stands in front of.
+    pub(crate) addresses: Vec<Address>,
+    pub(crate) remote: RemoteSettings,
 }
 
 impl Config {
-    pub(crate) fn load(flags: &ServeFlags, environment: Environment) -> Result<Self, ConfigError> {
+    pub(crate) fn load(flags: &Flags, environment: Environment) -> Result<Self, ConfigError> {
         let mut sources = Sources::open(flags, environment)?;
-        let config = Self::read(&mut sources)?;
+        let config = Self::read(&mut sources, flags.role)?;
         sources.refuse_unknown_keys()?;
         Ok(config)
     }
 
-    fn read(sources: &mut Sources) -> Result<Self, ConfigError> {
+    fn read(sources: &mut Sources, role: Role) -> Result<Self, ConfigError> {
         let data_dir: PathBuf = sources.get_or("data_dir", "./skep-data", values::path)?;
         let database = sources.get("database", |url| url.parse().map_err(String::from))?;
         let database = database.unwrap_or_else(|| DatabaseUrl::sqlite(data_dir.join("skep.db")));
-        let has_replicas = !database.to_string().starts_with("sqlite:");
+        let has_replicas = role == Role::Gateway || !database.to_string().starts_with("sqlite:");
         let mut config = Self {
             database,
             shutdown_delay: if has_replicas { REPLICA_SHUTDOWN_DELAY } else { Duration::ZERO },
@@ -56,8 +60,14 @@ impl Config {
             thrift: Default::default(),
             rest_listen: (Ipv4Addr::LOCALHOST, 9001).into(),
             rest: Default::default(),
+            addresses: match role {
+                Role::Gateway => sources.get_or("metastore", "", addresses)?,
+                // One file may serve both commands.
+                Role::Metastore => sources.get("metastore", |_| Ok(Vec::new()))?.unwrap_or_default(),
+            },
+            remote: Default::default(),
         };
-        let Self { metastore, thrift, rest, .. } = &mut config;
+        let Self { metastore, thrift, rest, remote, .. } = &mut config;
         sources.set("store.connections", &mut metastore.connections, values::count)?;
         sources.set("store.cache_size", &mut metastore.cache_size, values::cache_size)?;
         sources.set("events.retention", &mut metastore.event_retention, values::duration)?;
@@ -83,6 +93,13 @@ impl Config {
         sources.set("rest.cache_size", &mut rest.cache_size, values::cache_size)?;
         sources.set("rest.idempotency_key_lifetime", &mut rest.idempotency_key_lifetime, values::duration)?;
 
+        sources.set("gateway.framed", &mut remote.client.framed, values::switch)?;
+        sources.set("gateway.connections", &mut remote.client.connections, values::count)?;
+        sources.set("gateway.connect_timeout", &mut remote.client.connect_timeout, values::duration)?;
+        sources.set("gateway.timeout", &mut remote.client.timeout, values::duration)?;
+        sources.set("gateway.max_reply_size", &mut remote.client.max_reply_size, values::message_size)?;
+        sources.set("gateway.trust_swap_condition", &mut remote.trust_swap_condition, values::switch)?;
+
         sources.set("log.level", &mut config.log_level, values::level)?;
         sources.set("shutdown.delay", &mut config.shutdown_delay, delay)?;
         sources.set("thrift.listen", &mut config.thrift_listen, values::address)?;
@@ -93,6 +110,10 @@ impl Config {
         config.storage = storage::read(sources, &warehouses, trash)?;
         Ok(config)
     }
+}
+
+fn addresses(text: &str) -> Result<Vec<Address>, String> {
+    text.split(',').map(|uri| uri.parse().map_err(|remedy| format!("with --metastore, {remedy}"))).collect()
 }
 
 fn delay(text: &str) -> Result<Duration, String> {
@@ -111,12 +132,12 @@ mod tests {
         let is_setting = |line: &&str| line.starts_with(|c: char| c.is_ascii_lowercase());
         let lines = include_str!("../../conf/skep.toml").lines();
         let uncommented = lines.map(|line| line.strip_prefix('#').filter(is_setting).unwrap_or(line));
-        let (flags, no_variables) = (ServeFlags::default(), |_: &str| None);
+        let (flags, no_variables) = (Flags::default(), |_: &str| None);
         let mut sources =
             Sources::from_text(&flags, &no_variables, &uncommented.collect::<Vec<_>>().join("\n")).unwrap();
         let shown = sources.file_keys();
 
-        let mut example = Config::read(&mut sources).unwrap();
+        let mut example = Config::read(&mut sources, flags.role).unwrap();
         let defaults = Config::load(&flags, &no_variables).unwrap();
         assert_eq!(shown, Vec::from_iter(sources.known_keys().into_iter().filter(|key| !key.starts_with("storage."))));
         assert_eq!(example.database.to_string(), "sqlite://./skep-data/skep.db");

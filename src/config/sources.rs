@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use skep_storage::StorageError;
 
-use crate::cli::ServeFlags;
+use crate::cli::Flags;
 
 /// Its value may hold a password, so no error shows it.
 const SECRET_KEY: &str = "database";
@@ -46,7 +46,7 @@ impl ConfigError {
 }
 
 pub(super) struct Sources<'a> {
-    flags: &'a ServeFlags,
+    flags: &'a Flags,
     environment: Environment<'a>,
     /// By dotted key.
     file: BTreeMap<String, String>,
@@ -56,18 +56,14 @@ pub(super) struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub(super) fn open(flags: &'a ServeFlags, environment: Environment<'a>) -> Result<Self, ConfigError> {
+    pub(super) fn open(flags: &'a Flags, environment: Environment<'a>) -> Result<Self, ConfigError> {
         let read =
             |path: &Path| std::fs::read_to_string(path).map_err(|error| ConfigError::Unreadable(path.into(), error));
         let path = flags.config.clone().or_else(|| environment("SKEP_CONFIG").map(PathBuf::from));
         Self::from_text(flags, environment, &path.as_deref().map(read).transpose()?.unwrap_or_default())
     }
 
-    pub(super) fn from_text(
-        flags: &'a ServeFlags,
-        environment: Environment<'a>,
-        text: &str,
-    ) -> Result<Self, ConfigError> {
+    pub(super) fn from_text(flags: &'a Flags, environment: Environment<'a>, text: &str) -> Result<Self, ConfigError> {
         // The parser's own message quotes the line, which may hold a password.
         let table = text.parse().map_err(|error: toml::de::Error| {
             let before = text.bytes().take(error.span().unwrap_or_default().start);

@@ -19,13 +19,14 @@ use super::exceptions::Misfit;
 use super::message::{Answer, Body};
 use super::metrics::Metrics;
 use super::session::Session;
-use super::{calls, exceptions};
+use super::{GatewayCalls, calls, exceptions};
 use crate::Metastore;
 use crate::error::{Error, Result};
 
 /// What a handler has besides its arguments.
 pub(super) struct Context {
     pub(super) metastore: Arc<Metastore>,
+    pub(super) gateway: Arc<dyn GatewayCalls>,
     pub(super) session: Arc<Session>,
     pub(super) caller: Caller,
 }
@@ -71,13 +72,14 @@ impl Routes {
 
 pub(super) struct Dispatcher {
     metastore: Arc<Metastore>,
+    gateway: Arc<dyn GatewayCalls>,
     routes: Routes,
     metrics: Metrics,
 }
 
 impl Dispatcher {
-    pub(super) fn new(metastore: Arc<Metastore>, metrics: Metrics) -> Self {
-        Self { metastore, routes: calls::routes(), metrics }
+    pub(super) fn new(metastore: Arc<Metastore>, gateway: Arc<dyn GatewayCalls>, metrics: Metrics) -> Self {
+        Self { metastore, gateway, routes: calls::routes(), metrics }
     }
 
     fn context(&self, cx: &ServerContext) -> Context {
@@ -85,7 +87,12 @@ impl Dispatcher {
         let peer = cx.rpc_info().caller().address();
         let caller = Caller::anonymous(peer.as_ref().and_then(|peer| peer.ip_addr()).map(|address| address.ip()));
         let named = session.state.lock().user.as_ref().map(|user| caller.claiming(user));
-        Context { metastore: self.metastore.clone(), session, caller: named.unwrap_or(caller) }
+        Context {
+            metastore: self.metastore.clone(),
+            gateway: self.gateway.clone(),
+            session,
+            caller: named.unwrap_or(caller),
+        }
     }
 }
 

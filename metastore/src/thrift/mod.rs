@@ -17,6 +17,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::calls::{Answering, GatewayCalls};
 use self::codec::{Codec, Ending};
 use self::dispatch::Dispatcher;
 use self::listener::Listener;
@@ -31,6 +32,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 pub fn serve_thrift(
     listener: TcpListener,
     metastore: Arc<Metastore>,
+    gateway: Arc<dyn GatewayCalls>,
     settings: ThriftSettings,
     registry: &mut Registry,
     stop: CancellationToken,
@@ -41,7 +43,7 @@ pub fn serve_thrift(
         let cut_off = CancellationToken::new();
         let ending = Ending { stop: stop.clone(), cut_off: cut_off.clone() };
         let codec = Codec::new(settings, connections.clone(), metrics.connections.clone(), ending);
-        let server = volo_thrift::server::Server::new(Dispatcher::new(metastore, metrics))
+        let server = volo_thrift::server::Server::new(Dispatcher::new(metastore, gateway, metrics))
             .make_codec(codec)
             // volo would stop by itself on a signal, even on SIGHUP, once its hooks return.
             .register_shutdown_hook(|| Box::pin(std::future::pending()));

@@ -24,8 +24,10 @@ fn the_manual_lists_every_method_as_served_or_not() {
     let served = declared.values().flatten().filter(|name| routes.0.contains_key(name.as_str())).count();
     assert_eq!(served, routes.0.len(), "a served method was not found in the IDL");
 
-    let total = declared.values().flatten().count();
-    let mut listing = format!("\nOf the {total} methods of Hive 2.3, 3.1, 4.0 and 4.2, {served} are served.\n\n");
+    let own = declared["skep"].len();
+    let (total, served) = (declared.values().flatten().count() - own, served - own);
+    let mut listing = format!("\nOf the {total} methods of Hive 2.3, 3.1, 4.0 and 4.2, {served} are served. ");
+    listing.push_str("Those of the subject \"skep\" are Skep's own, for [the gateway](gateway.md).\n\n");
     listing.push_str("| Subject | Served | Not served |\n|---|---|---|\n");
     for (subject, names) in &declared {
         let cell = |wanted| {

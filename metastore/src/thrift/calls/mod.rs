@@ -6,6 +6,7 @@ mod constraints;
 mod coverage;
 mod databases;
 mod functions;
+mod gateway;
 mod locks;
 mod notifications;
 mod partition_lists;
@@ -21,6 +22,7 @@ mod table_writes;
 use skep_idl::FastStr;
 use skep_idl::hive::EnvironmentContext;
 
+pub use self::gateway::{Answering, GatewayCalls};
 use super::dispatch::Routes;
 use crate::error::{Error, Result, required};
 use crate::name::{DatabaseName, TableName};
@@ -33,6 +35,7 @@ pub(super) fn routes() -> Routes {
     constraints::add(&mut routes);
     databases::add(&mut routes);
     functions::add(&mut routes);
+    gateway::add(&mut routes);
     locks::add(&mut routes);
     notifications::add(&mut routes);
     partition_lists::add(&mut routes);
