@@ -5,8 +5,9 @@ import re
 import signal
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -14,7 +15,7 @@ import pytest
 from harness.commits import RestTable
 from harness.hive import component, eventually, lock, table
 from harness.proxy import Proxy
-from harness.rest_api import ok
+from harness.rest_api import Api, ok
 from harness.server import default_binary
 from harness.store import sql
 from harness.system import LOOPBACK, ROOT, accepts, read_log, wait_until_ready
@@ -24,12 +25,12 @@ ANY_PORTS = {"SKEP_THRIFT_LISTEN": f"{LOOPBACK}:0", "SKEP_REST_LISTEN": f"{LOOPB
 PASSWORD = "hunter2"
 
 
-def launch(folder, flags, variables):
+def launch(folder, flags, variables, command="serve"):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SKEP_")}
     environment = {**inherited, **ANY_PORTS, **variables}
     with (folder / "log").open("wb") as log:
-        command = [default_binary(), "serve", *flags]
-        return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=log)
+        line = [default_binary(), command, *flags]
+        return subprocess.Popen(line, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=log)
 
 
 @contextmanager
@@ -45,9 +46,9 @@ def serving(folder, *flags, **variables):
         process.wait()
 
 
-def failure(folder, *flags, **variables):
+def failure(folder, *flags, command="serve", **variables):
     """The exit code and the standard error of a start that fails."""
-    process = launch(folder, flags, variables)
+    process = launch(folder, flags, variables, command)
     try:
         return process.wait(timeout=60), read_log(folder / "log")
     finally:
@@ -87,7 +88,7 @@ def test_a_sqlite_url_names_the_file(tmp_path):
     [
         (["--thrift-listen", "9083"], {}, "", ["thrift.listen", '"9083"', "such as 127.0.0.1:9083"]),
         (["--database", "oracle://x"], {}, "", ["database", "oracle://", "sqlite://"]),
-        (["--warehouse", "ftp://x/y"], {}, "", ["warehouse", "ftp://x/y", "file:"]),
+        (["--warehouse", "ftp://x/y"], {}, "", ["warehouse", "ftp://x/y", "storage.mounts"]),
         ([], {"SKEP_LOCKS_TIMEOUT": "soon"}, "", ["locks.timeout", "SKEP_LOCKS_TIMEOUT", "soon", "such as 300s"]),
         ([], {}, "[store]\nconnections = -3", ["store.connections", "-3", "from 1"]),
         ([], {}, "[locks]\ntimout = '1s'", ["locks.timout", "locks.timeout"]),
@@ -101,6 +102,12 @@ def test_bad_configuration_exits_2_with_key_value_and_remedy(tmp_path, flags, va
     code, log = failure(tmp_path, "--config", "skep.toml", *flags, **variables)
     assert (code, [word for word in words if word not in log]) == (2, []), log
     assert not (tmp_path / "skep-data").exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--metastore", "host:9083"], ["--metastore", "thrift://a:1,"]])
+def test_the_gateway_needs_a_metastore(tmp_path, flags):
+    code, log = failure(tmp_path, *flags, command="gateway")
+    assert code == 2 and "--metastore" in log and "thrift://host:9083" in log
 
 
 def test_a_port_in_use_is_named(tmp_path):
@@ -139,6 +146,45 @@ def test_sigterm_answers_what_is_in_flight_and_exits_0(new_skep):
         ok(commit.result())
         stopped.result(timeout=15)
     assert RestTable(server.start(), "default", "t").history() == [1]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_readiness_fails_while_both_ports_still_serve(new_skep):
+    server = new_skep({"shutdown.delay": "10m"})
+    api = Api(server)
+    assert "Connection" not in api.send("GET", "/health/ready").headers
+    server.send(signal.SIGTERM)
+    eventually(lambda: api.send("GET", "/health/ready").status_code == 503)
+    for path in ("/health/live", "namespaces"):
+        reply = api.send("GET", path)
+        assert (reply.status_code, reply.headers["Connection"]) == (200, "close")
+    with Client(server.thrift_port) as client:
+        assert client.get_all_databases() == ["default"]
+    server.stop()  # a second signal
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_sigint_skips_the_delay(new_skep):
+    server = new_skep({"shutdown.delay": "10m"})
+    server.send(signal.SIGINT)
+    eventually(lambda: not server.running)
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_connections_that_were_accepted_are_served_after_the_ports_close(new_skep):
+    server = new_skep()
+    request = b"GET /v1/namespaces HTTP/1.1\r\nHost: skep\r\n\r\n"
+    with ExitStack() as stack:
+        half_sent, silent = (stack.enter_context(socket.create_connection((LOOPBACK, server.rest_port))) for _ in "ab")
+        thrift = stack.enter_context(Client(server.thrift_port))
+        half_sent.sendall(request[:10])
+        server.send(signal.SIGTERM)
+        eventually(lambda: not accepts(server.thrift_port) and not accepts(server.rest_port))
+        silent.sendall(request)
+        assert thrift.get_all_databases() == ["default"]
+        time.sleep(1.2)  # beyond the patience with a silent connection
+        half_sent.sendall(request[10:])
+        assert [each.recv(15) for each in (silent, half_sent)] == [b"HTTP/1.1 200 OK"] * 2
 
 
 def test_sighup_stops_nothing(new_skep):

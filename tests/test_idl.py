@@ -1,5 +1,6 @@
 """idl/thrift against the generated classes in Hive's published jars."""
 
+import re
 from functools import cache
 
 import pytest
@@ -18,6 +19,9 @@ RELEASES = {
     "4.2.0": ("hive-standalone-metastore-common", 21),
 }
 SINCE_3 = ["3.1.3", "4.0.1", "4.2.0"]
+
+# What skep.thrift declares.
+OUR_OWN = r"(struct )?Skep[A-Z]|(arguments|result) skep_"
 
 # Structs whose field ids Hive 3 gave another meaning. Each has a twin, `{name}Hive2`, that 2.3 is compared with.
 RESHAPED = {"AddDynamicPartitions", "GetOpenTxnsResponse", "InsertEventRequestData", "Table"}
@@ -133,4 +137,5 @@ def test_everything_in_the_idl_is_in_some_release():
     published = set()
     for release in RELEASES:
         published.update(members(facts(release), lambda name, release=release: our_name(release, name)))
-    assert set(members(our_idl())) - published == set()
+    unpublished = set(members(our_idl())) - published
+    assert {member for member in unpublished if not re.match(OUR_OWN, f"{member[0]} {member[1]}")} == set()

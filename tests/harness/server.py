@@ -77,14 +77,15 @@ class Skep:
         """What every start so far has logged."""
         return read_log(self.log_file)
 
+    def _arguments(self) -> list[str | Path]:
+        arguments: list[str | Path] = ["serve", "--data-dir", self.data_dir]
+        arguments += ["--thrift-listen", f"{LOOPBACK}:{self.thrift_port}"]
+        return [*arguments, "--database", self.database] if self.database else arguments
+
     def start(self) -> Self:
         assert not self._process, "the server is already started"
         self.folder.mkdir(parents=True, exist_ok=True)
-        command: list[str | Path] = [*self.prefix, self.binary, "serve", "--data-dir", self.data_dir]
-        command += ["--thrift-listen", f"{LOOPBACK}:{self.thrift_port}"]
-        command += ["--rest-listen", f"{LOOPBACK}:{self.rest_port}"]
-        if self.database:
-            command += ["--database", self.database]
+        command = [*self.prefix, self.binary, *self._arguments(), "--rest-listen", f"{LOOPBACK}:{self.rest_port}"]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SKEP_")}
         environment.update(_variable(key, value) for key, value in {"shutdown.delay": "0s", **self.settings}.items())
         with self.log_file.open("ab") as log:
@@ -92,8 +93,10 @@ class Skep:
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
 
         def ports() -> tuple[int, int] | None:
-            thrift, rest = (line.search(self.log(), earlier) for line in (_THRIFT_READY, _REST_READY))
-            return (int(thrift[1]), int(rest[1])) if thrift and rest else None
+            logged = self.log()
+            # The REST port is named last, and a gateway has no other.
+            thrift, rest = (line.search(logged, earlier) for line in (_THRIFT_READY, _REST_READY))
+            return (int(thrift[1]) if thrift else 0, int(rest[1])) if rest else None
 
         try:
             self.thrift_port, self.rest_port = wait_until_ready(self._process, self.log_file, ports)

@@ -136,7 +136,7 @@ impl Locks {
 
 impl Claim {
     fn new(name: &TableName) -> Result<Self> {
-        let (database, table) = (names::of_database(&name.database)?, names::folded(&name.table)?);
+        let (database, table) = names::of_table(name)?;
         Ok(Self { database, table, agent: format!("Skep-{}", uuid::Uuid::new_v4()).into() })
     }
 
