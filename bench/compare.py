@@ -1,113 +1,112 @@
-"""Measures Skep, then Hive's metastore and Iceberg's reference REST server, on one PostgreSQL. Prints a table."""
+"""Measures Skep and the Java servers in turn, on one PostgreSQL and one disk."""
 
-import argparse
-import os
-import signal
+import subprocess
 import sys
-import tempfile
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import rest_workloads
 import sides
-from harness.iceberg_java import ICEBERG
-from harness.peers import HIVE
 from harness.postgres import Postgres
-from harness.system import ROOT, prepare_rust, run
-from measuring import Figures, run_round, warm_up
-from workloads import WORKLOADS, Workload
+from measuring import Load, Pace, Result, Round, measure, peak_memory
+from programs import load_command
+from sides import Launch, Side
+from workloads import Workload
+
+SKEP, JAVA, COLD, SQLITE, FLOOR = SERVERS = ("Skep", "Java", "Skep, no cache", "Skep on SQLite", "Floor")
+_BESIDE_COMMITS = ("get-table", "rest-load")
 
 
-@dataclass(frozen=True)
-class Result:
-    rounds: list[Figures]
-    steady: bool
+@dataclass
+class Footprint:
+    """Of the metastore's process. Java's REST server is not counted."""
 
-    @property
-    def median(self) -> Figures:
-        return sorted(self.rounds, key=lambda figures: figures.rate)[len(self.rounds) // 2]
-
-
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="bench/run",
-        description=__doc__,
-        epilog="SKEP_BINARY and SKEP_LOAD_BINARY name programs to use in place of release builds.",
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
-    )
-    names = [workload.name for workload in WORKLOADS]
-    parser.add_argument("--only", nargs="+", choices=names, default=names, help="the workloads to run")
-    parser.add_argument("--seconds", type=float, default=10, help="the length of a round")
-    parser.add_argument("--rounds", type=int, default=3, help="measured rounds, of which the median is shown")
-    parser.add_argument("--warm-rounds", type=int, default=24, help="the most rounds to wait for a steady rate")
-    options = parser.parse_args()
-    if options.rounds < 1 or not options.seconds > 0:
-        parser.error("--rounds and --seconds must be above 0")
-    return options
+    start_seconds: float
+    idle_bytes: int
+    peak_bytes: int
 
 
-def _program(package: str, variable: str) -> Path:
-    if given := os.environ.get(variable):
-        return Path(given).resolve()
-    print(f"Building {package}", file=sys.stderr)
-    prepare_rust()
-    run(["cargo", "build", "--locked", "--release", "--package", package], cwd=ROOT, timeout=3600)
-    return ROOT / "target" / "release" / package
+@dataclass
+class Comparison:
+    workloads: Sequence[Workload]
+    pace: Pace
+    postgres: Postgres
+    folder: Path
+    results: dict[Workload, dict[str, Result]] = field(default_factory=dict)
+    clients: dict[Workload, int] = field(default_factory=dict)
+    beside_commits: dict[Workload, tuple[Result, float]] = field(default_factory=dict)
+    """With the rate that the commits reached."""
+    footprints: dict[str, Footprint] = field(default_factory=dict)
 
+    def _measure(self, server: str, workload: Workload, side: Side, load: Load) -> None:
+        print(f"{server}: {workload.name}", file=sys.stderr)
+        pids = side.pids if workload.over_rest else [side.metastore_pid]
+        result = measure(load, self.pace, pids, [self.postgres.pid], jvm=server == JAVA)
+        self.results.setdefault(workload, {})[server] = result
+        self.clients[workload] = load.clients
 
-def _measure(
-    workload: Workload, side: sides.Side, postgres: Postgres, load_client: Path, options: argparse.Namespace
-) -> Result:
-    with tempfile.TemporaryDirectory() as scratch:
-        port, load = workload.prepare(side, Path(scratch))
-        postgres.analyze()
-        command = [load_client, str(port), str(workload.clients), str(options.seconds), *load]
-        next_round = partial(run_round, command, [*side.pids, postgres.pid])
-        steady = warm_up(next_round, options.warm_rounds)
-        return Result([next_round() for _ in range(options.rounds)], steady)
+    def _measure_all(self, server: str, side: Side) -> tuple[dict[Workload, Load], int]:
+        """Returns the loads, and the metastore's peak memory from its start on."""
+        loads, peak = {}, 0
+        for workload in self.workloads:
+            loads[workload] = workload.prepare(side)
+            self.postgres.analyze()
+            peak = max(peak, peak_memory(side.metastore_pid))
+            self._measure(server, workload, side, loads[workload])
+        return loads, max(peak, peak_memory(side.metastore_pid))
 
+    def _measure_beside_commits(self, side: Side, database: str, loads: Mapping[Workload, Load]) -> None:
+        with sides.skep(self.folder / "second", database, {"warehouse": side.warehouse}) as second:
+            work = rest_workloads.background_commits(replace(side, rest_port=second.rest_port))
+            for workload in (each for each in loads if each.name in _BESIDE_COMMITS):
+                print(f"Skep beside commits: {workload.name}", file=sys.stderr)
+                # Long enough to outlast the warming round and the measured ones.
+                seconds = self.pace.seconds * (self.pace.rounds + 1) + 2
+                command = load_command(second.rest_port, ["--rate=100", *work], 16, seconds)
+                with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as committing:
+                    result = measure(loads[workload], self.pace, side.pids, [self.postgres.pid])
+                    commits = Round()
+                    commits.add(committing.communicate()[0])
+                self.beside_commits[workload] = result, commits.rate
 
-def _print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|")
+    def _measure_floors(self, loads: Mapping[Workload, Load]) -> None:
+        for workload, load in loads.items():
+            if not (work := load.floor):
+                continue
+            print(f"{FLOOR}: {workload.name}", file=sys.stderr)
+            floor = Load(0, load.clients, work.copy)
+            if work[0] != "replay":
+                self.results[workload][FLOOR] = measure(floor, self.pace, [])
+                continue
+            with sides.canned(["canned", *work[1:3]], self.folder / "canned.log") as (port, pid):
+                self.results[workload][FLOOR] = measure(replace(floor, port=port), self.pace, [pid])
 
+    def _run_skep(self, servers: Sequence[str]) -> None:
+        database = self.postgres.create_database()
+        # The sides' folders have names of one length, because replies hold paths.
+        with sides.skep(self.folder / "skep", database) as server:
+            side = sides.side_of(server)
+            loads, peak = self._measure_all(SKEP, side)
+            self._measure_beside_commits(side, database, loads)
+            server.restart()  # now its command line names its ports
+            launch = Launch.of(sides.side_of(server))
+            if COLD in servers:
+                server.settings.update({"store.cache_size": "0", "rest.cache_size": "0"})
+                server.restart()
+                for workload in (each for each in loads if each.reads):
+                    self._measure(COLD, workload, sides.side_of(server), loads[workload])
+        self.footprints[SKEP] = Footprint(*launch.measure(), peak)
+        if FLOOR in servers:
+            self._measure_floors(loads)
 
-def _print_table(results: dict[Workload, dict[str, Result]]) -> None:
-    headings = ("Work", "Clients", "Server", "Calls/s", "Range", "p50, ms", "p99, ms", "CPU a call, ms")
-    _print_row(*headings)
-    _print_row(*("---" for _ in headings))
-    for workload, by_server in results.items():
-        work: tuple[object, object] = (workload.title, workload.clients)
-        for server, result in by_server.items():
-            figures, rates = result.median, [each.rate for each in result.rounds]
-            spread = f"{min(rates):,.0f} to {max(rates):,.0f}" + ("" if result.steady else ", not yet steady")
-            times = (f"{seconds * 1000:.3f}" for seconds in (figures.p50, figures.p99, figures.cpu_per_call))
-            _print_row(*work, server, f"{figures.rate:,.0f}", spread, *times)
-            work = ("", "")
-        ours, theirs = by_server["Skep"].median, by_server["Java"].median
-        ratios = (theirs.p50 / ours.p50, theirs.p99 / ours.p99, theirs.cpu_per_call / ours.cpu_per_call)
-        _print_row(*work, "Ratio", f"**{ours.rate / theirs.rate:.1f}x**", "", *(f"{ratio:.1f}x" for ratio in ratios))
-
-
-def main() -> None:
-    options = _options()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
-    binary, load_client = _program("skep", "SKEP_BINARY"), _program("skep-load", "SKEP_LOAD_BINARY")
-    results: dict[Workload, dict[str, Result]] = {each: {} for each in WORKLOADS if each.name in options.only}
-    with tempfile.TemporaryDirectory(prefix="skep-bench-") as folder, Postgres({"shared_buffers": "512MB"}) as postgres:
-        # The folders' names are equally long, because replies hold paths.
-        servers = {
-            "Skep": sides.skep(Path(folder, "skep"), postgres, binary),
-            "Java": sides.java(Path(folder, "java"), postgres),
-        }
-        for name, server in servers.items():
-            with server as side:
-                for workload in results:
-                    print(f"{name}: {workload.name}", file=sys.stderr)
-                    results[workload][name] = _measure(workload, side, postgres, load_client, options)
-    print(f"\nJava is Hive {HIVE}, with Iceberg {ICEBERG}'s reference server for REST. {os.cpu_count()} cores.")
-    print("CPU is the servers' plus PostgreSQL's. A ratio above 1 is in Skep's favour.\n")
-    _print_table(results)
-
-
-if __name__ == "__main__":
-    main()
+    def run(self, servers: Sequence[str]) -> None:
+        if SKEP in servers:
+            self._run_skep(servers)
+        if JAVA in servers:
+            with sides.java(self.folder / "java", self.postgres) as side:
+                launch, (_, peak) = Launch.of(side), self._measure_all(JAVA, side)
+            self.footprints[JAVA] = Footprint(*launch.measure(), peak)
+        if SQLITE in servers:
+            with sides.skep(self.folder / "lite", None) as server:
+                self._measure_all(SQLITE, sides.side_of(server))

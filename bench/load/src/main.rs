@@ -1,44 +1,77 @@
 //! The benchmark's load client. It shares the machine with the server, so a call costs it as little as possible.
 //!
-//! Each client has a thread and a connection to a loopback port, and sends a request once its last was answered.
-//! The figures are printed as JSON. The first wrong reply ends the run with an error.
+//! One thread drives all clients. Each has a connection to a loopback port, and sends a request once its last was
+//! answered. The timings are printed as JSON. The first wrong reply ends the run with an error.
 
+mod canned;
+mod commit;
+mod connection;
+mod files;
 mod http;
 mod measure;
 mod replay;
+mod script;
 
-use std::error::Error;
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
-use std::{env, fs};
 
-use measure::{Figures, measure};
-use replay::{Protocol, Replay, Script};
+use clap::{Parser, Subcommand};
 
-const USAGE: &str = "usage: skep-load PORT CLIENTS SECONDS (replay-thrift | replay-http) SCRIPT";
+use crate::measure::{Plan, measure};
+use crate::replay::Manner;
+use crate::script::{Protocol, Script};
 
-fn run(arguments: &[String]) -> Result<Figures, Box<dyn Error>> {
-    let [port, clients, seconds, kind, file] = arguments else { return Err(USAGE.into()) };
-    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port.parse()?));
-    let clients: usize = clients.parse()?;
-    let duration = Duration::try_from_secs_f64(seconds.parse()?)?;
-    let protocol = match kind.as_str() {
-        "replay-thrift" => Protocol::Thrift,
-        "replay-http" => Protocol::Http,
-        _ => return Err(USAGE.into()),
-    };
-    let script = Script::parse(&fs::read(file)?)?;
-    let clients = (0..clients).map(|index| Replay::connect(address, protocol, &script, index * script.len() / clients));
-    Ok(measure(clients.collect::<Result<_, _>>()?, duration)?)
+#[derive(Parser)]
+struct Cli {
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+    #[command(flatten)]
+    plan: Plan,
+    #[command(subcommand)]
+    command: Command,
 }
 
-fn main() -> ExitCode {
-    match run(&env::args().skip(1).collect::<Vec<_>>()) {
-        Ok(figures) => {
-            println!("{figures}");
-            ExitCode::SUCCESS
+#[derive(Subcommand)]
+enum Command {
+    /// Each client sends its share of a script's requests
+    Replay {
+        protocol: Protocol,
+        script: PathBuf,
+        #[command(flatten)]
+        manner: Manner,
+    },
+    /// Sends a script's Thrift requests once, and fills in their replies
+    Record { script: PathBuf },
+    /// Client N commits to DATABASE.table_N as Iceberg's HiveCatalog does: lock, get, alter, unlock
+    Commit { database: String },
+    /// Each client writes files, and syncs each with its folder
+    SyncFiles { folder: PathBuf, bytes: usize },
+    /// Serves a script's replies until it is killed
+    Canned { protocol: Protocol, script: PathBuf },
+}
+
+async fn run(Cli { port, plan, command }: Cli) -> io::Result<()> {
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+    let figures = match command {
+        Command::Replay { protocol, script, manner } => {
+            let script = Script::read(&script)?;
+            measure(replay::clients(address, protocol, script, manner, plan.clients).await?, plan).await?
         }
+        Command::Commit { database } => measure(commit::clients(address, &database, plan.clients).await?, plan).await?,
+        Command::SyncFiles { folder, bytes } => measure(files::clients(&folder, bytes, plan.clients)?, plan).await?,
+        Command::Record { script } => return replay::record(address, Script::read(&script)?).await?.write(&script),
+        Command::Canned { protocol, script } => return canned::serve(address, protocol, Script::read(&script)?).await,
+    };
+    println!("{figures}");
+    Ok(())
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Cli::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("skep-load: {error}");
             ExitCode::FAILURE

@@ -1,89 +1,107 @@
 //! Running clients side by side, and timing their calls.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
-use std::{fmt, io, thread};
+use std::{fmt, io};
+
+use tokio::task::JoinSet;
+
+/// How long after the end of a run its last replies may take.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct Plan {
+    #[arg(long, default_value_t = 1)]
+    pub(crate) clients: usize,
+    /// No call begins later than this
+    #[arg(long, default_value_t = 3_600_000)]
+    milliseconds: u64,
+    /// Calls a second, of all clients together [default: as many as the server takes]
+    #[arg(long)]
+    rate: Option<std::num::NonZeroU32>,
+}
+
+pub(crate) enum Outcome {
+    Done,
+    /// With this HTTP status, or with 0 for a Thrift exception.
+    Refused(u16),
+    NothingLeft,
+}
 
 /// One caller of the server.
-pub(crate) trait Client: Send {
+pub(crate) trait Client: Send + 'static {
     /// Does one unit of the work that is measured, and checks the server's answers.
-    fn call(&mut self) -> io::Result<()>;
+    fn call(&mut self) -> impl Future<Output = io::Result<Outcome>> + Send;
 }
 
+#[derive(Default)]
 pub(crate) struct Figures {
     elapsed: Duration,
-    sorted_latencies: Vec<Duration>,
-}
-
-impl Figures {
-    /// By nearest rank.
-    fn percentile(&self, percent: usize) -> Duration {
-        let rank = (self.sorted_latencies.len() * percent).div_ceil(100);
-        self.sorted_latencies.get(rank.saturating_sub(1)).copied().unwrap_or_default()
-    }
+    /// Of each call that succeeded.
+    microseconds: Vec<u128>,
+    refusals: BTreeMap<String, usize>,
 }
 
 impl fmt::Display for Figures {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let calls = self.sorted_latencies.len();
-        let [seconds, p50, p99] =
-            [self.elapsed, self.percentile(50), self.percentile(99)].map(|time| time.as_secs_f64());
-        write!(out, r#"{{"calls": {calls}, "seconds": {seconds}, "p50": {p50}, "p99": {p99}}}"#)
+        let (Self { microseconds, refusals, .. }, seconds) = (self, self.elapsed.as_secs_f64());
+        write!(out, r#"{{"seconds": {seconds}, "refusals": {refusals:?}, "microseconds": {microseconds:?}}}"#)
     }
 }
 
-/// Keeps every client calling for `duration`. Calls in flight at the end are finished and counted.
-pub(crate) fn measure(clients: Vec<impl Client>, duration: Duration) -> io::Result<Figures> {
+/// Keeps every client calling. Calls in flight at the end are finished and counted.
+pub(crate) async fn measure(clients: Vec<impl Client>, plan: Plan) -> io::Result<Figures> {
     let started = Instant::now();
-    let outcomes: Vec<_> = thread::scope(|scope| {
-        let threads: Vec<_> =
-            clients.into_iter().map(|client| scope.spawn(move || keep_calling(client, started, duration))).collect();
-        threads.into_iter().map(|thread| thread.join()).collect()
-    });
-    let elapsed = started.elapsed();
-    let mut latencies = Vec::new();
-    for outcome in outcomes {
-        latencies.extend(outcome.map_err(|_| io::Error::other("a client panicked"))??);
+    let mut running: JoinSet<_> =
+        (0..).zip(clients).map(|(index, client)| keep_calling(client, index, started, plan)).collect();
+    let deadline = started + Duration::from_millis(plan.milliseconds) + PATIENCE;
+    let mut all = Figures::default();
+    while let Some(outcome) = tokio::time::timeout_at(deadline.into(), running.join_next()).await? {
+        let Figures { microseconds, refusals, .. } = outcome??;
+        all.microseconds.extend(microseconds);
+        refusals.into_iter().for_each(|(status, count)| *all.refusals.entry(status).or_default() += count);
     }
-    latencies.sort_unstable();
-    Ok(Figures { elapsed, sorted_latencies: latencies })
+    Ok(Figures { elapsed: started.elapsed(), ..all })
 }
 
-fn keep_calling(mut client: impl Client, started: Instant, duration: Duration) -> io::Result<Vec<Duration>> {
-    let mut latencies = Vec::new();
-    let mut sent = Instant::now();
-    loop {
-        client.call()?;
-        let answered = Instant::now();
-        latencies.push(answered - sent);
-        if answered - started >= duration {
-            return Ok(latencies);
+async fn keep_calling(mut client: impl Client, index: u32, started: Instant, plan: Plan) -> io::Result<Figures> {
+    let mut figures = Figures::default();
+    for number in (index..).step_by(plan.clients.max(1)) {
+        if let Some(rate) = plan.rate {
+            tokio::time::sleep_until((started + Duration::from_secs(number.into()) / rate.get()).into()).await;
         }
-        sent = answered;
+        let sent = Instant::now();
+        match client.call().await? {
+            Outcome::Done => figures.microseconds.push(sent.elapsed().as_micros()),
+            Outcome::Refused(status) => *figures.refusals.entry(status.to_string()).or_default() += 1,
+            Outcome::NothingLeft => break,
+        }
+        if started.elapsed() >= Duration::from_millis(plan.milliseconds) {
+            break;
+        }
     }
+    Ok(figures)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    struct Fixed(bool);
+    struct Fixed(Option<u16>);
 
     impl Client for Fixed {
-        fn call(&mut self) -> io::Result<()> {
-            if self.0 { Ok(()) } else { Err(io::Error::other("wrong")) }
+        async fn call(&mut self) -> io::Result<Outcome> {
+            let status = self.0.ok_or_else(|| io::Error::other("wrong"))?;
+            Ok(if status == 200 { Outcome::Done } else { Outcome::Refused(status) })
         }
     }
 
-    #[test]
-    fn percentiles_are_by_nearest_rank() {
-        let sorted_latencies = (1..=150).map(Duration::from_secs).collect();
-        let figures = Figures { elapsed: Duration::from_millis(2500), sorted_latencies };
-        assert_eq!(figures.to_string(), r#"{"calls": 150, "seconds": 2.5, "p50": 75, "p99": 149}"#);
-    }
-
-    #[test]
-    fn every_client_is_counted_and_any_can_fail_the_run() {
-        assert_eq!(measure(vec![Fixed(true), Fixed(true)], Duration::ZERO).unwrap().sorted_latencies.len(), 2);
-        assert!(measure(vec![Fixed(true), Fixed(false)], Duration::ZERO).is_err());
+    #[tokio::test]
+    async fn every_client_is_counted_and_any_can_fail_the_run() {
+        let once = Plan { clients: 4, milliseconds: 0, rate: None };
+        let figures = measure([200, 409, 200, 409].map(|status| Fixed(Some(status))).into(), once).await.unwrap();
+        assert_eq!(figures.microseconds.len(), 2);
+        assert!(figures.to_string().contains(r#""refusals": {"409": 2}"#));
+        assert!(measure(vec![Fixed(Some(200)), Fixed(None)], once).await.is_err());
     }
 }

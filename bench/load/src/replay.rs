@@ -1,157 +1,81 @@
-//! A client that sends recorded requests, and expects the recorded replies byte for byte.
+//! Clients that send recorded requests.
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::{SocketAddr, TcpStream};
-use std::time::Duration;
+use std::io;
+use std::net::SocketAddr;
 
-use crate::http;
-use crate::measure::Client;
+use bytes::Bytes;
 
-const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
-const BUFFER_SIZE: usize = 256 * 1024;
+use crate::connection::Connection;
+use crate::measure::{Client, Outcome};
+use crate::script::{Exchange, Protocol, Script};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Protocol {
-    /// A recorded reply is the whole message, so its length says where the message ends.
-    Thrift,
-    /// A recorded reply is the body of a 200.
-    Http,
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct Manner {
+    /// Opens a connection for each call
+    #[arg(long)]
+    reconnect: bool,
+    /// Stops at the end of the script, instead of going round
+    #[arg(long)]
+    once: bool,
+    /// Counts error replies, instead of failing
+    #[arg(long)]
+    tolerate: bool,
 }
 
-struct Exchange {
-    request: Vec<u8>,
-    reply: Vec<u8>,
-}
-
-/// One exchange or more.
-pub(crate) struct Script(Vec<Exchange>);
-
-impl Script {
-    /// Requests and replies alternate, each after its length in four big-endian bytes.
-    pub(crate) fn parse(mut bytes: &[u8]) -> io::Result<Self> {
-        fn take(bytes: &mut &[u8]) -> io::Result<Vec<u8>> {
-            let (item, rest) = bytes
-                .split_first_chunk()
-                .and_then(|(length, rest)| rest.split_at_checked(u32::from_be_bytes(*length) as usize))
-                .ok_or_else(|| io::Error::other("the script is cut short"))?;
-            *bytes = rest;
-            Ok(item.to_vec())
-        }
-        let mut exchanges = Vec::new();
-        while exchanges.is_empty() || !bytes.is_empty() {
-            exchanges.push(Exchange { request: take(&mut bytes)?, reply: take(&mut bytes)? });
-        }
-        Ok(Self(exchanges))
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
-    }
-}
-
-pub(crate) struct Replay<'a> {
-    connection: BufReader<TcpStream>,
+pub(crate) struct Replay {
+    address: SocketAddr,
+    connection: Connection,
     protocol: Protocol,
-    script: &'a Script,
-    next: usize,
+    manner: Manner,
+    exchanges: Vec<Exchange>,
+    sent: usize,
 }
 
-impl<'a> Replay<'a> {
-    /// The client goes round the script, starting at exchange `first`.
-    pub(crate) fn connect(
-        address: SocketAddr,
-        protocol: Protocol,
-        script: &'a Script,
-        first: usize,
-    ) -> io::Result<Self> {
-        let stream = TcpStream::connect(address)?;
-        stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(REPLY_TIMEOUT))?;
-        Ok(Self { connection: BufReader::with_capacity(BUFFER_SIZE, stream), protocol, script, next: first })
+pub(crate) async fn clients(
+    address: SocketAddr,
+    protocol: Protocol,
+    script: Script,
+    manner: Manner,
+    count: usize,
+) -> io::Result<Vec<Replay>> {
+    let mut clients = Vec::new();
+    for index in 0..count {
+        let (connection, exchanges) = (Connection::open(address).await?, script.share(index, count));
+        clients.push(Replay { address, connection, protocol, manner, exchanges, sent: 0 });
     }
+    Ok(clients)
 }
 
-impl Client for Replay<'_> {
-    fn call(&mut self) -> io::Result<()> {
-        let Exchange { request, reply } = &self.script.0[self.next % self.script.len()];
-        self.next += 1;
-        self.connection.get_mut().write_all(request)?;
-        expect_reply(&mut self.connection, self.protocol, reply)
-    }
-}
-
-fn expect_reply(input: &mut impl BufRead, protocol: Protocol, reply: &[u8]) -> io::Result<()> {
-    match protocol {
-        Protocol::Thrift => expect(input, reply),
-        Protocol::Http => {
-            let wrong_length = || io::Error::other("a reply is not as long as the recorded one");
-            let mut rest = reply;
-            http::read_ok(input, |input, length| expect(input, rest.split_off(..length).ok_or_else(wrong_length)?))?;
-            if rest.is_empty() { Ok(()) } else { Err(wrong_length()) }
+impl Client for Replay {
+    async fn call(&mut self) -> io::Result<Outcome> {
+        if self.manner.once && self.sent == self.exchanges.len() {
+            return Ok(Outcome::NothingLeft);
+        }
+        let Exchange { request, reply } = &self.exchanges[self.sent % self.exchanges.len()];
+        self.sent += 1;
+        if self.manner.reconnect {
+            self.connection = Connection::open(self.address).await?;
+        }
+        let refusal = match self.protocol {
+            Protocol::Thrift if reply.is_empty() => self.connection.call(request).await?.is_none().then_some(0),
+            Protocol::Thrift => self.connection.expect(request, reply).await.map(|()| None)?,
+            Protocol::Http => Some(self.connection.request(request, reply).await?).filter(|status| *status != 200),
+        };
+        match refusal {
+            None => Ok(Outcome::Done),
+            Some(status) if self.manner.tolerate => Ok(Outcome::Refused(status)),
+            Some(_) => Err(self.connection.wrong("is an error")),
         }
     }
 }
 
-/// Compares bytes as they arrive, so that a shorter reply (an exception) fails at once.
-fn expect(input: &mut impl BufRead, mut expected: &[u8]) -> io::Result<()> {
-    while !expected.is_empty() {
-        let arrived = input.fill_buf()?;
-        let length = arrived.len().min(expected.len());
-        if length == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
+pub(crate) async fn record(address: SocketAddr, mut script: Script) -> io::Result<Script> {
+    let mut connection = Connection::open(address).await?;
+    for Exchange { request, reply } in &mut script.0 {
+        if connection.call(request).await?.is_none() {
+            return Err(connection.wrong("is an error"));
         }
-        if arrived[..length] != expected[..length] {
-            let excerpt = arrived[..length.min(400)].escape_ascii();
-            return Err(io::Error::other(format!("a reply differs from the recorded one: {excerpt}")));
-        }
-        input.consume(length);
-        expected = &expected[length..];
+        *reply = Bytes::from(std::mem::take(&mut connection.received));
     }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Whether two replies in a row are accepted as "honey", arriving three bytes at a time.
-    fn accepted(protocol: Protocol, sent: &str) -> bool {
-        let twice = sent.repeat(2);
-        let mut input = BufReader::with_capacity(3, twice.as_bytes());
-        (0..2).all(|_| expect_reply(&mut input, protocol, b"honey").is_ok())
-    }
-
-    #[test]
-    fn a_thrift_reply_must_be_the_recorded_one() {
-        assert!(accepted(Protocol::Thrift, "honey"));
-        for wrong in ["honex", "hone", "honeys", ""] {
-            assert!(!accepted(Protocol::Thrift, wrong), "{wrong}");
-        }
-    }
-
-    #[test]
-    fn an_http_reply_must_be_a_200_with_the_recorded_body() {
-        let sized = |status, body: &str| format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
-        let chunked = |chunks| format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}0\r\n\r\n");
-        assert!(accepted(Protocol::Http, &sized("200 OK", "honey")));
-        assert!(accepted(Protocol::Http, &chunked("2\r\nho\r\n3\r\nney\r\n")));
-        for wrong in [
-            sized("500 Oops", "honey"),
-            sized("200 OK", "honex"),
-            sized("200 OK", "hone"),
-            sized("200 OK", "honeys"),
-            chunked("2\r\nho\r\n"),
-            "HTTP/1.1 200 OK\r\n".to_owned(),
-        ] {
-            assert!(!accepted(Protocol::Http, &wrong), "{wrong}");
-        }
-    }
-
-    #[test]
-    fn a_script_holds_whole_exchanges() {
-        let bytes = b"\0\0\0\x01q\0\0\0\x02ab";
-        let script = Script::parse(&bytes.repeat(2)).unwrap();
-        assert_eq!((script.len(), &script.0[1].request[..], &script.0[1].reply[..]), (2, &b"q"[..], &b"ab"[..]));
-        assert!((0..bytes.len()).all(|length| Script::parse(&bytes[..length]).is_err()));
-    }
+    Ok(script)
 }
