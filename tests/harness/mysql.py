@@ -52,6 +52,8 @@ class _Family(DatabaseServer):
     def _options(self, data: Path) -> list[str]:
         # Proxies in tests close connections during the handshake, for which the server would block the host.
         settings = {"socket": data.parent / "socket", "max-connect-errors": 1_000_000, **self.settings}
+        # A file for each table makes every new store slow to create and to delete.
+        settings.setdefault("innodb-file-per-table", "OFF")
         return [*self._basics(data), *(f"--{key}={value}" for key, value in settings.items())]
 
 
@@ -61,6 +63,8 @@ class MySql(_Family):
 
     def _serve_command(self, data: Path) -> list[str | Path]:
         lean = ["--mysqlx=OFF", "--performance-schema=OFF"]
+        if "ssl-cert" not in self.settings:
+            lean.append("--tls-version=")  # it would make its own certificate, and proxies could not read along
         return [conda("mysql-server", "9.6") / "mysqld", *self._options(data), *lean]
 
 
