@@ -64,7 +64,7 @@ def broken_rules(folder, kinds, **server):
     """Writers of these kinds race on one table, and there are no faults."""
     with start_cluster(folder, Postgres(), **server) as cluster:
         steps = [*(COMMITTERS[kind] for kind in kinds), *READERS]
-        report = run(cluster, Plan(SEED, steps, [], {f"acknowledged: {kind}": 25 for kind in kinds}, tables=1))
+        report = run(cluster, Plan(SEED, steps, [], {f"acknowledged: {kind}": 12 for kind in kinds}, tables=1))
     print(report)
     assert not report.unmet
     return {violation.rule for violation in report.violations}

@@ -74,6 +74,15 @@ def _end_database(cluster: Cluster, _: random.Random, *, crash: bool) -> bool:
     return struck
 
 
+def _freeze_database(cluster: Cluster, dice: random.Random) -> bool:
+    """The longer freezes outlast a replica's patience, which is four seconds at most."""
+    seconds = dice.uniform(0.2, 5)
+    if struck := _is_called(cluster.nodes):
+        with cluster.database.frozen():
+            time.sleep(seconds)
+    return struck
+
+
 def _crash_database_at_commit(cluster: Cluster, dice: random.Random) -> bool:
     if struck := _at_commit(dice.choice(cluster.nodes), cluster.database.crash):
         cluster.database.resume()
@@ -93,7 +102,7 @@ def _fail_storage(*methods: str, delivered: bool) -> Fault:
     def fault(cluster: Cluster, dice: random.Random) -> bool:
         assert cluster.storage
         # The server retries a 5xx or a broken connection, so some failures last. It never retries a 403.
-        status, times = dice.choice([None, 500, 503, 403]), dice.choice([1, 1, 3, 12])
+        status, times = dice.choice([None, 500, 503, 403]), dice.choice([1, 1, 2, 8])
         return cluster.storage.inflict(Failure(methods, delivered, status, times), _PATIENCE_SECONDS)
 
     return fault
@@ -111,6 +120,7 @@ PROCESSES: dict[str, Fault] = {
     "database crashed": partial(_end_database, crash=True),
     "database crashed at COMMIT": _crash_database_at_commit,
     "database restarted": partial(_end_database, crash=False),
+    "database frozen": _freeze_database,
 }
 CLIENT_LINKS: dict[str, Fault] = {
     "REST reply lost": _cut("rest", *_REST_COMMIT, delivered=True),

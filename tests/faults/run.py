@@ -28,6 +28,7 @@ FAULTS = "faults"
 # Covers the rounding of the server's clock, and its drift from ours.
 _CLOCK_MARGIN_SECONDS = 0.05
 _RECOVERY_SECONDS = 60
+_COMMITS_BETWEEN_FAULTS = (5, 20)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Plan:
     """The faults of one lane come in turn, and lanes overlap."""
     goals: Mapping[str, int]
     """The least that `tally` must count."""
-    tables: int = 4
+    tables: int = 5
     deadline: float = 300
 
 
@@ -93,15 +94,24 @@ def _work(shared: Shared, step: Step, dice: random.Random, stop: threading.Event
                 shared.history.surprises.append(f"{step.__name__}: {error}")
 
 
+def _await_commits(history: History, commits: int, stop: threading.Event) -> None:
+    """Waits for acknowledged commits, so that faults do not crowd out the work on a slow machine."""
+    start = len(history.attempts)
+    while not stop.wait(0.05):
+        if sum(attempt.outcome is Outcome.ACKNOWLEDGED for attempt in history.attempts[start:]) >= commits:
+            return
+
+
 def _inflict(
-    cluster: Cluster, lane: Mapping[str, Fault], dice: random.Random, stop: threading.Event, struck: list[str]
+    shared: Shared, lane: Mapping[str, Fault], dice: random.Random, stop: threading.Event, struck: list[str]
 ) -> None:
     """Deals the faults like cards, so that each kind comes up soon. One that misses is tried again."""
     deck: list[str] = []
-    while not stop.wait(dice.uniform(0.2, 0.8)):
+    while not stop.is_set():
         deck = deck or dice.sample(list(lane), len(lane))
-        if lane[deck[-1]](cluster, dice):
+        if lane[deck[-1]](shared.cluster, dice):
             struck.append(deck.pop())
+            _await_commits(shared.history, dice.randint(*_COMMITS_BETWEEN_FAULTS), stop)
 
 
 def _read_everywhere(shared: Shared) -> None:
@@ -130,7 +140,7 @@ def run(cluster: Cluster, plan: Plan) -> Report:
 
     with ThreadPoolExecutor(len(plan.steps) + len(plan.lanes)) as pool:
         tasks = [pool.submit(_work, shared, step, dice("client", n), stop) for n, step in enumerate(plan.steps)]
-        tasks += [pool.submit(_inflict, cluster, x, dice("lane", n), stop, struck) for n, x in enumerate(plan.lanes)]
+        tasks += [pool.submit(_inflict, shared, x, dice("lane", n), stop, struck) for n, x in enumerate(plan.lanes)]
         try:
             while _unmet(plan.goals, tally(history, struck)) and time.monotonic() < began + plan.deadline:
                 if wait(tasks, 0.5, FIRST_EXCEPTION).done:
