@@ -200,3 +200,56 @@ impl Section<'_, '_> {
         self.set(key, setting, parse).map_err(ConfigError::without_value)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::Flags;
+
+    fn with_sources<T>(text: &str, variables: &[(&str, &str)], work: impl FnOnce(&mut Sources) -> T) -> T {
+        let environment = |name: &str| variables.iter().find(|(own, _)| *own == name).map(|(_, value)| value.into());
+        work(&mut Sources::from_text(&Flags::default(), &environment, text).unwrap())
+    }
+
+    #[test]
+    fn the_example_file_shows_every_key() {
+        let is_setting = |line: &&str| line.starts_with(|c: char| c.is_ascii_lowercase() || c == '"');
+        let lines = include_str!("../../conf/storage.toml").lines();
+        let uncommented: Vec<_> = lines.map(|line| line.strip_prefix('#').filter(is_setting).unwrap_or(line)).collect();
+        with_sources(&uncommented.join("\n"), &[], |sources| {
+            let example = settings(sources).unwrap();
+            sources.refuse_unknown_keys().unwrap();
+            let general = |mut keys: Vec<String>| {
+                keys.retain(|key| !key.contains(".buckets.") && !key.contains(".accounts."));
+                keys
+            };
+            assert_eq!(general(sources.file_keys()), general(sources.known_keys()));
+            assert_eq!(format!("{:?}", example.limits), format!("{:?}", StorageSettings::default().limits));
+            assert!(
+                !["SECRET", "TOKEN", "S0VZ", "SIGNATURE"].iter().any(|secret| format!("{example:?}").contains(secret))
+            );
+        });
+    }
+
+    #[test]
+    fn a_bucket_inherits_settings_but_not_parts_of_credentials() {
+        let text = r#"
+            [storage.s3]
+            endpoint = "http://127.0.0.1:1"
+            region = "one"
+            access_key_id = "general"
+            session_token = "general"
+            role_arn = "general"
+            buckets."a.b-c" = { access_key_id = "own", endpoint = "" }
+        "#;
+        let variables = [
+            ("SKEP_STORAGE_S3_BUCKETS_A_B_C_SECRET_ACCESS_KEY", "own"),
+            ("SKEP_STORAGE_S3_BUCKETS", r#"{"d.e" = {region = "two"}}"#),
+        ];
+        let read = with_sources(text, &variables, settings).unwrap();
+        let (mut own, mut inheriting) = (S3Settings::default(), read.s3.unwrap());
+        (own.access_key_id, own.secret_access_key) = (Some("own".into()), Some("own".into()));
+        (own.region, inheriting.region) = (Some("one".into()), Some("two".into()));
+        assert_eq!(read.s3_buckets, [("a.b-c".into(), own), ("d.e".into(), inheriting)].into());
+    }
+}
