@@ -4,6 +4,7 @@
 """
 
 import base64
+import socket
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
@@ -11,10 +12,10 @@ from pathlib import Path
 from typing import Self
 
 from harness.java import SOURCES, classpath_of, compile_java, jars, java
-from harness.system import read_log
+from harness.system import LOOPBACK, read_log
 
-# That of PySpark, so that these connectors also fit Spark.
-_CONNECTORS = "3.3.4"
+# S3A is that of PySpark's Hadoop. ABFS must be new enough to use the Blob API, the only one that Azurite has.
+_CONNECTORS = {"aws": "3.3.4", "azure": "3.4.3"}
 
 
 def cluster_jars() -> list[Path]:
@@ -22,12 +23,12 @@ def cluster_jars() -> list[Path]:
 
 
 def connector_jars(name: str) -> list[Path]:
-    """S3A is in `aws`, and WASB in `azure`."""
-    return jars(f"org.apache.hadoop:hadoop-{name}:{_CONNECTORS}")
+    """S3A is in `aws`, and WASB and ABFS in `azure`."""
+    return jars(f"org.apache.hadoop:hadoop-{name}:{_CONNECTORS[name]}")
 
 
 def client_jars(connector: str) -> list[Path]:
-    return [*jars(f"org.apache.hadoop:hadoop-common:{_CONNECTORS}"), *connector_jars(connector)]
+    return [*jars(f"org.apache.hadoop:hadoop-common:{_CONNECTORS[connector]}"), *connector_jars(connector)]
 
 
 def _classes() -> Path:
@@ -39,15 +40,25 @@ class HadoopError(Exception):
 
 
 class Hadoop:
-    """Runs until `stop`, or for a `with` block. Paths are whole URIs."""
+    """Runs until `stop`, or for a `with` block. Paths are whole URIs.
+
+    The JVM can resolve only this machine's names and `hosts`, all to loopback.
+    """
 
     def __init__(
-        self, folder: Path, classpath: Sequence[Path], settings: Mapping[str, object], main: str = "FileCommands"
+        self,
+        folder: Path,
+        classpath: Sequence[Path],
+        settings: Mapping[str, object],
+        main: str = "FileCommands",
+        hosts: Sequence[str] = (),
     ) -> None:
         self._log = folder / "hadoop.log"
         self._turn = threading.Lock()
+        (folder / "hosts").write_text(" ".join([LOOPBACK, "localhost", socket.gethostname(), *hosts]))
         command: list[str | Path] = [java(), "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        command += [f"-Djava.io.tmpdir={folder}", "-Dcom.amazonaws.sdk.disableEc2Metadata=true"]
+        command += [f"-Djava.io.tmpdir={folder}", f"-Djdk.net.hosts.file={folder / 'hosts'}"]
+        command += ["-Dcom.amazonaws.sdk.disableEc2Metadata=true"]
         command += ["-cp", classpath_of([_classes(), *classpath]), main]
         command += [f"{key}={value}" for key, value in {"hadoop.tmp.dir": folder, **settings}.items()]
         with self._log.open("ab") as log:
@@ -57,7 +68,7 @@ class Hadoop:
 
     def ask(self, *words: object) -> list[str]:
         assert self._jvm.stdin and self._jvm.stdout
-        deadline = threading.Timer(300, self._jvm.kill)
+        deadline = threading.Timer(180, self._jvm.kill)
         with self._turn:
             deadline.start()
             try:

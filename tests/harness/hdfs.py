@@ -1,7 +1,7 @@
 """HDFS, as Hadoop's mini cluster. A bucket is a directory at the top, in which everyone may write."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from harness.file_server import FileServer
 from harness.hadoop import Hadoop, cluster_jars
@@ -19,6 +19,11 @@ def _name_service(ports: list[int]) -> dict[str, str]:
         f"dfs.ha.namenodes.{NAME_SERVICE}": ",".join(nodes),
         **{f"dfs.namenode.rpc-address.{NAME_SERVICE}.{node}": address for node, address in nodes.items()},
     }
+
+
+def observer_reads(ports: list[int]) -> dict[str, str]:
+    """Settings for a client that reads from an Observer among these NameNodes."""
+    return {**_name_service(ports), f"dfs.client.failover.proxy.provider.{NAME_SERVICE}": _OBSERVER_READS}
 
 
 class Hdfs(FileServer):
@@ -61,6 +66,9 @@ class Hdfs(FileServer):
         return [key for key in self.hadoop.tree(self.direct(bucket)) if key.startswith(prefix)]
 
     def put(self, bucket: str, key: str, content: bytes = b"") -> None:
+        # A parent that is made on the way would take the rights of the one above, and so shut Skep's user out.
+        for parent in reversed(PurePosixPath(bucket, key).parents[:-1]):
+            self.hadoop.put(self.direct(f"{parent}/"))
         self.hadoop.put(self.direct(f"{bucket}/{key}"), content)
 
     def read(self, bucket: str, key: str) -> bytes:
@@ -89,11 +97,15 @@ class HaHdfs(Hdfs):
         if state == "active":
             self.port = self.ports[name_node]
 
+    def fail_over(self, name_node: int) -> None:
+        self.change(self.ports.index(self.port), "standby")
+        self.change(name_node, "active")
+
     def write_site(self, folder: Path) -> Path:
         """Writes the XML files of a site whose clients read from the Observer."""
-        hdfs = {**_name_service(self.ports), f"dfs.client.failover.proxy.provider.{NAME_SERVICE}": _OBSERVER_READS}
+        files = {"core": {"fs.defaultFS": f"hdfs://{NAME_SERVICE}"}, "hdfs": observer_reads(self.ports)}
         folder.mkdir(parents=True, exist_ok=True)
-        for name, values in (("core", {"fs.defaultFS": f"hdfs://{NAME_SERVICE}"}), ("hdfs", hdfs)):
+        for name, values in files.items():
             entries = (f"<property><name>{key}</name><value>{values[key]}</value></property>" for key in values)
             (folder / f"{name}-site.xml").write_text(f"<configuration>{''.join(entries)}</configuration>")
         return folder

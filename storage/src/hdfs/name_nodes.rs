@@ -4,7 +4,7 @@
 //! whose answer was lost, and reads from an Observer without `msync`. So each of its clients knows one NameNode.
 
 use std::collections::HashMap;
-use std::io::{Error, ErrorKind, Result};
+use std::io::{Error, Result};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -130,7 +130,7 @@ impl NameNodes {
             let can_fail_over = self.resolves || self.addresses.len() > 1;
             let is_too_late = Instant::now() + pause(searches) >= deadline.min(began + self.settings.patience());
             if is_too_late || (!can_fail_over && searches >= self.settings.limits.retries) {
-                return Err(Error::new(ErrorKind::NotConnected, format!("no NameNode is active ({reasons})")));
+                return Err(Error::other(format!("no NameNode is active ({reasons})")));
             }
             sleep(pause(searches)).await;
             searches += 1;
