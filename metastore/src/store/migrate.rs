@@ -104,7 +104,7 @@ fn apply(url: &DatabaseUrl, holder: &mut Connection, step: &Migration, ends_olde
         Db::Mysql(_) => {
             let mut worker = watchdog::connect_in_time(url)?;
             stop_older(&mut worker.db)?;
-            return apply_piecemeal(holder, &mut worker.db, step.mysql);
+            return apply_piecemeal(holder, &mut worker.db, step.mysql, url.timeouts.answer);
         }
     };
     stop_older(&mut holder.db)?;
@@ -114,15 +114,27 @@ fn apply(url: &DatabaseUrl, holder: &mut Connection, step: &Migration, ends_olde
 /// MySQL commits at each change of a table, which would release the lock, so `worker` makes them while `holder` keeps
 /// it. A step that was cut short runs again from its start.
 #[cfg(feature = "mysql")]
-fn apply_piecemeal(holder: &mut Connection, worker: &mut Db, sql: &str) -> Result<()> {
+fn apply_piecemeal(holder: &mut Connection, worker: &mut Db, sql: &str, patience: Duration) -> Result<()> {
+    use std::sync::mpsc::{RecvTimeoutError, channel};
+
+    // The server ends a holder that falls silent, and another process may then take over.
+    let lost = |error: diesel::result::Error| Error::Database { message: error.to_string(), transient: true };
     for statement in sql.split(";\n").filter(|statement| !statement.trim().is_empty()) {
-        match worker.batch_execute(statement) {
-            Err(error) if !crate::error::is_duplicate_definition(&error) => return Err(error.into()),
-            _ => {}
-        }
-        // The server ends an idle holder during a long statement, and another process may then take over.
-        let lost = |error: diesel::result::Error| Error::Database { message: error.to_string(), transient: true };
-        holder.db.batch_execute("SELECT 1").map_err(lost)?;
+        let (reply, answer) = channel();
+        let worker = &mut *worker;
+        let outcome = std::thread::scope(|scope| {
+            scope.spawn(move || reply.send(worker.batch_execute(statement)));
+            loop {
+                let answered = answer.recv_timeout(patience);
+                holder.db.batch_execute("SELECT 1").map_err(lost)?;
+                match answered {
+                    Ok(outcome) => return Ok(outcome),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(stopped) => return Err(Error::Internal(stopped.to_string())),
+                }
+            }
+        })?;
+        outcome.or_else(|error| if crate::error::is_duplicate_definition(&error) { Ok(()) } else { Err(error) })?;
     }
     Ok(())
 }

@@ -118,6 +118,18 @@ async fn a_step_that_was_cut_short_is_finished(site: Site) {
     create(&*site.open().await, table("t")).await.unwrap();
 }
 
+#[cfg(feature = "mysql")]
+#[test]
+fn a_slow_statement_on_mysql_keeps_the_lock_and_runs_once() {
+    let mut site = Site::on_mysql();
+    migrate::migrate(&site.url, MIGRATIONS).unwrap();
+    site.url.timeouts.answer = Duration::from_millis(600);
+    assert!(site.url.timeouts.idle_transaction() < Duration::from_secs(4));
+    // A second run would fail on the duplicate row.
+    let slow = with_step(1, "INSERT INTO receipts VALUES ('once', '', 0);\nDO SLEEP(4);\n");
+    migrate::migrate(&site.url, &slow).unwrap();
+}
+
 async fn the_time_is_read_after_the_lock_is_got(site: Site) {
     let store = open(&site);
     store.write(|_| Ok(())).await.unwrap();
