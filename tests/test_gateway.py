@@ -18,7 +18,7 @@ from harness.system import LOOPBACK, run
 from harness.thrift import Client, ThriftError
 
 LOCK_FREE = {"engine.hive.lock-enabled": "false"}
-ROWS = pa.table({"a": [1, 2], "b": ["x", "y"], "c": [0.5, 1.5]})
+ROWS = pa.table({"a": [1, 2], "b": ["x", "y"], "c": [True, False]})
 NUMBERS = itertools.count()
 
 with_java_protocol = pytest.mark.parametrize("metastore", kinds(STAND_IN, *JAVA_RELEASES), indirect=True)
@@ -253,13 +253,17 @@ def test_racing_changes_to_a_namespace_are_all_kept(gateway, api):
 
 
 @pytest.mark.gateway
-@pytest.mark.parametrize("commits", ["locking", "lock-free"])
+@pytest.mark.parametrize(
+    ("metastore", "commits"),
+    # On 3.1.3 no lock-free writer is safe.
+    [(kind, "locking") for kind in ("skep", *JAVA_RELEASES)]
+    + [(kind, "lock-free") for kind in ("skep", "4.0.1", "2.3.10")],
+    indirect=["metastore"],
+)
 def test_racing_hive_catalog_loses_no_commit(metastore, api, tmp_path, commits):
     patient = {"commit.retry.num-retries": "200", "commit.retry.min-wait-ms": "5", "commit.retry.max-wait-ms": "100"}
-    # 2.3.10 is the release that the setting is for, and on 3.1.3 no lock-free writer is safe.
-    is_lock_free = commits == "lock-free" and metastore.kind != "3.1.3"
-    api.create("t", properties=patient | (LOCK_FREE if is_lock_free else {}))
-    with Gateway(tmp_path, [metastore.port], {"gateway.trust_swap_condition": is_lock_free}) as gateway:
+    api.create("t", properties=patient | (LOCK_FREE if commits == "lock-free" else {}))
+    with Gateway(tmp_path, [metastore.port], {"gateway.trust_swap_condition": metastore.kind == "2.3.10"}) as gateway:
         server = {
             "skep.rest": gateway.rest_uri,
             "skep.thrift": f"thrift://{LOOPBACK}:{metastore.port}",
@@ -268,3 +272,5 @@ def test_racing_hive_catalog_loses_no_commit(metastore, api, tmp_path, commits):
         client = "2.3.10" if metastore.kind == "2.3.10" else "3.1.3"
         files = run(java_command("RacingAppends", [api.namespace, "t", "20"], server, client)).split()
     assert sorted(files) == sorted(f"{writer}-{n}.parquet" for writer in ("rest", "hive") for n in range(20))
+    writers = [snapshot["summary"]["writer"] for snapshot in api.load("t")["metadata"]["snapshots"]]
+    assert len(list(itertools.groupby(writers))) > 2, "the two never met"

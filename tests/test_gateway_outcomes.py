@@ -182,6 +182,15 @@ def test_a_create_that_arrives_late_finds_its_file(scene):
     scene.api.load("u")
 
 
+@with_java_protocol
+def test_a_rename_that_arrives_late_undoes_no_later_commit(scene):
+    body = append(scene.table.load()["metadata"], 1)
+    trap = scene.cut("alter_table", delivered=True, late=3.5)
+    refused(scene.api.rename("t", "u"), 500, UNKNOWN)
+    refused(scene.table.commit(body), 404)
+    assert scene.link.has_sprung(trap, 30) and scene.api.names() == ["u"]
+
+
 def test_a_purge_whose_reply_is_lost_deletes_only_if_the_drop_is_certain(scene):
     scene.cut("drop_table", delivered=True)
     reply = scene.api.send("DELETE", scene.api.table("t") + "?purgeRequested=true")

@@ -12,8 +12,9 @@ import pytest
 from harness.commits import RestTable
 from harness.gateway import Disguise, Gateway, metastore_of
 from harness.hive import eventually
+from harness.minio import Minio
 from harness.proxy import Proxy
-from harness.rest_api import Api, files_in, ok, refused, set_properties
+from harness.rest_api import SCHEMA, Api, done, files_in, ok, refused, set_properties
 from harness.server import Skep
 from harness.system import LOOPBACK, free_port
 from harness.thrift import Client
@@ -79,6 +80,18 @@ def test_a_server_that_freezes_is_left_for_the_next(start, postgres, tmp_path):
     finally:
         first.send(signal.SIGCONT)
     assert table.history() == [1]
+
+
+def test_a_server_that_has_lost_its_database_is_left_for_the_next(start, postgres, tmp_path):
+    name, link = postgres.create_database().rpartition("/")[2], start(Proxy(postgres.port))
+    ports = [
+        start(Skep(tmp_path / str(port), postgres.url(name, port))).thrift_port for port in (link.port, postgres.port)
+    ]
+    gateway = start(Gateway(tmp_path, ports))
+    assert is_ready(gateway)
+    link.down = True
+    eventually(lambda: is_ready(gateway))
+    Api(gateway).create("t")
 
 
 def test_no_commit_fails_while_the_replicas_restart_in_turn(start, postgres, tmp_path):
@@ -156,6 +169,30 @@ def test_a_reply_over_the_limit_costs_only_its_request(start, server, tmp_path):
     api = Api(start(Gateway(tmp_path, [server.thrift_port], {"gateway.max_reply_size": "4KiB"})))
     assert "limit of 4096 bytes" in refused(api.send("GET", "namespaces/big"), 503)
     ok(api.send("GET", "namespaces/default"))
+
+
+@pytest.mark.gateway
+def test_an_outage_of_the_object_store_is_503_and_changes_nothing(start, tmp_path):
+    minio = start(Minio())
+    bucket, link = minio.create_bucket(), start(Proxy(minio.port))
+    server = start(Skep(tmp_path / "skep", settings={"warehouse": minio.root(bucket), **minio.settings()}))
+    settings = {**minio.settings(link.port), "storage.retries": 1, "rest.cache_size": "0B"}
+    api = Api(start(Gateway(tmp_path, [server.thrift_port], settings)))
+    file = api.create("t")["metadata-location"]
+    link.down = True
+    for reply in (
+        api.send("GET", api.table("t")),
+        api.commit("t", set_properties({"k": "v"})),
+        api.send("POST", f"{api.base}/tables", {"name": "u", "schema": SCHEMA}),
+        api.send("POST", f"{api.base}/tables", {"name": "u", "schema": SCHEMA, "location": f"{minio.root(bucket)}/u"}),
+        api.register("u", file),
+        api.send("DELETE", api.table("t") + "?purgeRequested=true"),
+    ):
+        refused(reply, 503)
+    link.down = False
+    assert (api.names(), api.load("t")["metadata-location"]) == (["t"], file)
+    done(api.send("DELETE", api.table("t") + "?purgeRequested=true"))
+    assert not minio.files(bucket)
 
 
 @pytest.mark.parametrize("kind", ["skep", pytest.param("4.0.1", marks=pytest.mark.gateway)])

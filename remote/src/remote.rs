@@ -13,7 +13,7 @@ use skep_storage::{Location, Storage};
 
 use crate::java::{self, Java};
 use crate::skep::Skep;
-use crate::{Address, CallError, Client, ClientSettings, Result};
+use crate::{Address, CallError, Client, ClientSettings, Result, Server};
 
 /// `conf/skep.toml` describes each setting.
 #[derive(Clone, Debug, Default)]
@@ -36,11 +36,11 @@ impl Remote {
         Self { java: Java::new(client.clone(), storage, settings.trust_swap_condition, lock_wait), client }
     }
 
-    async fn skep(&self) -> Result<Option<Skep>> {
+    async fn server(&self) -> Result<Arc<Server>> {
         let session = self.client.session().await?;
-        let skep = session.server().skep_store().map(|store| Skep::new(self.client.clone(), store));
+        let server = session.server().clone();
         session.release();
-        Ok(skep)
+        Ok(server)
     }
 }
 
@@ -55,12 +55,17 @@ impl From<CallError> for MetastoreError {
 }
 
 macro_rules! of_either {
-    ($remote:expr, $($call:tt)+) => {
-        match $remote.skep().await? {
+    ($remote:expr, $($call:tt)+) => {{
+        let server = $remote.server().await?;
+        let outcome = match server.skep_store().map(|store| Skep::new($remote.client.clone(), store)) {
             Some(skep) => Box::pin(skep.$($call)+).await,
             None => Box::pin($remote.java.$($call)+).await,
+        };
+        if matches!(outcome, Err(MetastoreError::Unavailable(_))) {
+            $remote.client.avoid(&server);
         }
-    };
+        outcome
+    }};
 }
 
 impl Metastore for Remote {

@@ -23,7 +23,7 @@ use crate::routes::Write;
 use crate::versions::Snapshots;
 
 const HEADER: &str = "idempotency-key";
-const MAX_KEY_BYTES: usize = 255;
+const MAX_KEY_BYTES: usize = Receipt::MAX_KEY_BYTES;
 
 /// What is kept of a reply. Replicas of other versions read it, so variants may only be added.
 #[derive(Serialize, Deserialize)]

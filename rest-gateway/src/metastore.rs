@@ -201,11 +201,15 @@ pub enum TableCommit {
 /// The answer to a request, kept so that a resent one is not applied twice.
 #[derive(Clone, Debug)]
 pub struct Receipt {
-    /// At most 255 bytes, without NUL.
+    /// Without NUL.
     pub key: String,
     /// Opaque to the metastore.
     pub answer: Bytes,
     pub lifetime: Duration,
+}
+
+impl Receipt {
+    pub const MAX_KEY_BYTES: usize = 255;
 }
 
 /// Apart from `OutcomeUnknown` and `Unfinished`, each of these means that nothing was changed.

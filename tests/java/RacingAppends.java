@@ -5,6 +5,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Table;
@@ -25,9 +26,9 @@ final class RacingAppends {
       for (int i = 0; i < appends; i++) {
         Table table = catalog.loadTable(name);
         String path = catalog.name() + "-" + i + ".parquet";
-        table.newFastAppend()
-            .appendFile(DataFiles.builder(table.spec()).withPath(path).withFileSizeInBytes(1).withRecordCount(1).build())
-            .commit();
+        DataFile file = DataFiles.builder(table.spec()).withPath(path)
+            .withFileSizeInBytes(1).withRecordCount(1).build();
+        table.newFastAppend().appendFile(file).set("writer", catalog.name()).commit();
       }
       return null;
     };

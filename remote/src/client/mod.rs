@@ -118,6 +118,15 @@ impl Client {
         }
     }
 
+    /// Moves on from a server that answers but cannot serve, if there is another.
+    pub fn avoid(&self, server: &Arc<Server>) {
+        let is_it = |known: &Option<Arc<Server>>| known.as_ref().is_some_and(|known| Arc::ptr_eq(known, server));
+        let index = self.pool.lock().servers.iter().position(is_it);
+        if let Some(index) = index.filter(|_| self.addresses.len() > 1) {
+            self.turn_from(index);
+        }
+    }
+
     fn idle_link(&self) -> Option<Link> {
         let mut pool = self.pool.lock();
         pool.idle.retain(|(_, since)| since.elapsed() < MAX_IDLE);

@@ -57,6 +57,9 @@ impl Java {
     ) -> Result<()> {
         let lock = self.locks.acquire(name, self.lock_wait).await?;
         let outcome = work(lock).await;
+        if matches!(outcome, Err(MetastoreError::OutcomeUnknown(_))) {
+            self.locks.prolong(lock);
+        }
         self.locks.release(lock).await;
         outcome
     }
@@ -143,7 +146,7 @@ impl Metastore for Java {
         let call = GetDatabase { name: Some("default".into()) };
         match self.client.read_within(self.client.settings().connect_timeout, &call).await {
             Ok(_) | Err(CallError::Thrown(Exception::NoSuchObject, _)) => Ok(()),
-            Err(error) => Err(error.into()),
+            Err(error) => Err(MetastoreError::Unavailable(error.to_string())),
         }
     }
 }

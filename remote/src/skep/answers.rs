@@ -3,7 +3,7 @@
 use skep_access::Caller;
 use skep_idl::FastStr;
 use skep_idl::hive::{SkepAnswer, SkepChange, SkepQuestion, SkepReceipt};
-use skep_rest_gateway::{Change, Kind, LockId, Metastore, Page, Receipt, Revision, TableName};
+use skep_rest_gateway::{Change, Kind, LockId, Metastore, MetastoreError, Page, Receipt, Revision, TableName};
 
 use super::wire::{Carried, duration, location, locations};
 use crate::Result;
@@ -20,6 +20,10 @@ pub async fn answer_change(
     change: SkepChange,
     receipt: Option<SkepReceipt>,
 ) -> SkepAnswer {
+    if receipt.as_ref().is_some_and(|receipt| receipt.key.len() > Receipt::MAX_KEY_BYTES) {
+        let message = format!("A receipt's key is longer than {} bytes", Receipt::MAX_KEY_BYTES);
+        return or_refusal(Err(MetastoreError::Invalid(message)));
+    }
     let revisions = metastore.apply(caller, Change::from_wire(change), receipt.map(Receipt::from_wire)).await;
     or_refusal(revisions.map(|revisions| SkepAnswer { revisions: numbers(&revisions), ..SkepAnswer::default() }))
 }
