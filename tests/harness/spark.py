@@ -12,7 +12,22 @@ from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from harness.java import java
+from harness.server import Skep
 from harness.system import LOOPBACK
+
+ICEBERG_RUNTIME = "!org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0"
+ICEBERG_EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
+
+
+def iceberg_catalogs(skep: Skep) -> dict[str, str]:
+    """Settings for the catalogs `rest` and `hive`, which are the server's two ports."""
+    settings = {}
+    for kind, uri in (("rest", skep.rest_uri), ("hive", skep.thrift_uri)):
+        catalog = f"spark.sql.catalog.{kind}"
+        settings[catalog] = "org.apache.iceberg.spark.SparkCatalog"
+        # With its cache, Spark serves a table for 30 seconds without asking again.
+        settings |= {f"{catalog}.type": kind, f"{catalog}.uri": uri, f"{catalog}.cache-enabled": "false"}
+    return settings
 
 
 def _end_jvm() -> None:
