@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from urllib.parse import quote, unquote_plus, urlencode
@@ -66,14 +67,14 @@ class Minio(FileServer):
         }
 
     def request(
-        self, method: str, path: str, query: Mapping[str, str] | None = None, body: bytes = b""
+        self, method: str, path: str, query: Mapping[str, str] | None = None, body: bytes = b"", service: str = "s3"
     ) -> requests.Response:
         """A signed request for `bucket` or `bucket/key`."""
         now = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
         digest = hashlib.sha256(body).hexdigest()
         headers = {"host": f"{LOOPBACK}:{self.port}", "x-amz-content-sha256": digest, "x-amz-date": now}
         target, arguments = quote(f"/{path}"), urlencode(sorted((query or {}).items()), quote_via=quote)
-        names, scope = ";".join(headers), f"{now[:8]}/{REGION}/s3/aws4_request"
+        names, scope = ";".join(headers), f"{now[:8]}/{REGION}/{service}/aws4_request"
         lines = [method, target, arguments, *(f"{name}:{value}" for name, value in headers.items()), "", names, digest]
         summary = hashlib.sha256("\n".join(lines).encode()).hexdigest()
         signature = f"AWS4{SECRET_KEY}".encode()
@@ -82,7 +83,20 @@ class Minio(FileServer):
         headers["authorization"] = (
             f"AWS4-HMAC-SHA256 Credential={ACCESS_KEY}/{scope}, SignedHeaders={names}, Signature={signature.hex()}"
         )
+        if service == "sts":
+            headers["content-type"] = "application/x-www-form-urlencoded"
         return send(method, f"{self.endpoint()}{target}?{arguments}", headers, body)
+
+    def limited_to(self, policy: Mapping[str, object]) -> dict[str, object]:
+        """Skep's keys for a session that may do only what an IAM policy allows."""
+        form = urlencode({"Action": "AssumeRole", "Version": "2011-06-15", "Policy": json.dumps(policy)})
+        answer = ElementTree.fromstring(self.request("POST", "", body=form.encode(), service="sts").content)
+        fields = {
+            "access_key_id": "AccessKeyId",
+            "secret_access_key": "SecretAccessKey",
+            "session_token": "SessionToken",
+        }
+        return {f"storage.s3.{key}": answer.findtext(f".//{{*}}{field}") for key, field in fields.items()}
 
     def _make_bucket(self, bucket: str) -> None:
         self.request("PUT", bucket)
