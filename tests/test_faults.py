@@ -7,7 +7,7 @@ import pytest
 from faults import injectors
 from faults.checker import Rule
 from faults.clients import Worker
-from faults.cluster import start_cluster
+from faults.cluster import Door, start_cluster
 from faults.mutant import build_mutant
 from faults.run import FAULTS, Plan, run
 from harness.minio import Minio
@@ -26,17 +26,26 @@ COMMITTERS = {
     "partitions": Worker.add_partitions,
 }
 READERS = [Worker.rest_read, Worker.thrift_read, Worker.partition_read, Worker.follow_events]
-EVERYONE = [*COMMITTERS.values(), *READERS, Worker.take_lock, Worker.take_lock]
-LANES = [injectors.PROCESSES, injectors.CLIENT_LINKS, injectors.DATABASE_LINKS, injectors.STORAGE]
+# In front of Hive there are no keys and no transactions.
+THROUGH_GATEWAYS = {Door.GATEWAY: ["keyed edit", "transaction"], Door.HIVE_GATEWAY: ["REST append"]}
+EVERYONE = [
+    *((Door.REPLICAS, step) for step in [*COMMITTERS.values(), *READERS, Worker.take_lock, Worker.take_lock]),
+    *((door, COMMITTERS[kind]) for door, kinds in THROUGH_GATEWAYS.items() for kind in kinds),
+]
+LANES = [injectors.PROCESSES, injectors.CLIENT_LINKS, injectors.DATABASE_LINKS, injectors.GATEWAYS, injectors.STORAGE]
 
 
 def goals(faults):
     """Progress in step with the number of faults, so that no run passes by doing nothing."""
     reads = ("REST load", "REST 304", "Thrift table", "Thrift tables", "partitions")
+    commits = [
+        *COMMITTERS,
+        *(f"{kind}, through the {door}" for door, kinds in THROUGH_GATEWAYS.items() for kind in kinds),
+    ]
     return {
         FAULTS: faults,
         **{f"fault: {name}": max(1, faults // 100) for lane in LANES for name in lane},
-        **{f"acknowledged: {kind}": faults // 10 for kind in COMMITTERS},
+        **{f"acknowledged: {kind}": faults // 20 for kind in commits},
         **{f"read: {kind}": faults // 10 for kind in reads},
         **dict.fromkeys(("conflict", "unknown", "resends", "locks held"), faults // 4),
         "events followed": faults,
@@ -63,8 +72,8 @@ def test_the_promises_hold_under_faults(tmp_path, database, faults):
 def broken_rules(folder, kinds, **server):
     """Writers of these kinds race on one table, and there are no faults."""
     with start_cluster(folder, Postgres(), **server) as cluster:
-        steps = [*(COMMITTERS[kind] for kind in kinds), *READERS]
-        report = run(cluster, Plan(SEED, steps, [], {f"acknowledged: {kind}": 12 for kind in kinds}, tables=1))
+        clients = [(Door.REPLICAS, step) for step in [*(COMMITTERS[kind] for kind in kinds), *READERS]]
+        report = run(cluster, Plan(SEED, clients, [], {f"acknowledged: {kind}": 12 for kind in kinds}, tables=1))
     print(report)
     assert not report.unmet
     return {violation.rule for violation in report.violations}

@@ -23,11 +23,11 @@ def _lineage(warehouse: Warehouse, existing: set[str], location: str) -> list[Ve
 
 
 def audit(cluster: Cluster, tables: list[str]) -> Remains:
-    """Stops every replica, so that no call is still under way, and asks one that has nothing cached."""
-    for node in cluster.nodes:
+    """Stops every server, so that no call is still under way, and asks a replica that has nothing cached."""
+    for node in [*cluster.gateways, *cluster.replicas]:
         node.server.stop()
     events: list[Event] = []
-    with Client(cluster.nodes[0].server.start().thrift_port) as client:
+    with Client(cluster.replicas[0].server.start().thrift_port) as client:
         current = pointers(client.get_table_objects_by_name(DATABASE, tables))
         partitions = client.get_partitions(DATABASE, HIVE_TABLE, -1)
         while page := client.get_next_notification({"lastEvent": events[-1].id if events else 0}).events:

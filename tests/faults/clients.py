@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from faults.catalog import COMMIT, DATABASE, HIVE_TABLE, batch, batch_names, event_of, partition_name, pointers
-from faults.cluster import LEASE_SECONDS, Cluster
+from faults.cluster import LEASE_SECONDS, Cluster, Door
 from faults.history import ABSENT, Attempt, Grant, History, Outcome, Poll, Read
 from faults.session import Reply, Session, Surprise, Trouble
 from harness.commits import pointer, repointed, with_snapshot
@@ -40,9 +40,10 @@ class Shared:
 
 
 class Worker:
-    def __init__(self, shared: Shared, session: Session, dice: random.Random) -> None:
+    def __init__(self, shared: Shared, door: Door, session: Session, dice: random.Random) -> None:
         self._shared, self._history = shared, shared.history
         self._session, self._dice = session, dice
+        self._through = "" if door is Door.REPLICAS else f", through the {door}"
         self._cached: dict[str, tuple[str, str]] = {}
         self._last_event = 0
 
@@ -59,11 +60,13 @@ class Worker:
     def keyed_edit(self) -> None:
         """It has no requirement, so only its key keeps a resend from being applied again."""
         commit = next(self._shared.numbers)
-        self._post("keyed edit", commit, (self._table(),), {"requirements": [], "updates": [_mark(commit)]}, keyed=True)
+        self._post("keyed edit", commit, (self._table(),), _edit(commit), keyed=True)
 
     def transaction(self) -> None:
         names, commit = self._dice.sample(self._shared.tables, 2), next(self._shared.numbers)
-        changes = [{"identifier": {"namespace": [DATABASE], "name": n}, **self._append(n, commit)} for n in names]
+        changes = [self._append(name, commit) if self._chance(0.5) else _edit(commit) for name in names]
+        for name, change in zip(names, changes, strict=True):
+            change["identifier"] = {"namespace": [DATABASE], "name": name}
         self._post("transaction", commit, tuple(names), {"table-changes": changes}, keyed=self._chance(0.5))
 
     def lock_free_alter(self) -> None:
@@ -171,7 +174,7 @@ class Worker:
         return self._dice.random() < probability
 
     def _saw(self, kind: str, began: float, states: Mapping[str, str]) -> None:
-        self._history.reads.append(Read(states, began, monotonic(), kind))
+        self._history.reads.append(Read(states, began, monotonic(), kind + self._through))
 
     def _get(self, name: str, headers: Mapping[str, str] | None = None) -> Reply:
         return self._session.rest("GET", f"{_TABLES}/{name}", headers=headers)
@@ -241,6 +244,7 @@ class Worker:
         rewrites: bool = False,
     ) -> None:
         """Mostly resends until the outcome is known, and now and then once more, as if that reply had been lost."""
+        kind += self._through
         for _ in range(sends):
             began, outcome, answer = monotonic(), Outcome.UNKNOWN, "a surprise"
             try:
@@ -259,6 +263,10 @@ class Worker:
 
 def _mark(commit: int) -> Json:
     return set_properties({COMMIT: str(commit)})
+
+
+def _edit(commit: int) -> Json:
+    return {"requirements": [], "updates": [_mark(commit)]}
 
 
 def _rest_outcome(reply: Reply) -> Outcome:

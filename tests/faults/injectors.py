@@ -7,11 +7,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from faults.clients import LOCK_OWNER
-from faults.cluster import LEASE_SECONDS, Cluster, Node
+from faults.cluster import LEASE_SECONDS, Cluster, Door, Node
 from harness.commits import POINTER_SWAP
 from harness.http_proxy import Failure
+from harness.proxy import Proxy
+from harness.server import Skep
 
 Fault = Callable[[Cluster, random.Random], bool]
+_Links = Callable[[Cluster], list[Proxy]]
 
 _PATIENCE_SECONDS = 2
 _STARTS = 10
@@ -19,11 +22,15 @@ _LOCK_GRANT = (LOCK_OWNER.encode(), b"COMMIT")
 _PARTITIONS = (b"ADD_PARTITION", b"COMMIT")
 
 
-def _is_called(nodes: Sequence[Node]) -> bool:
+def _soon(condition: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not (called := any(node.callers for node in nodes)) and time.monotonic() < deadline:
+    while not (holds := condition()) and time.monotonic() < deadline:
         time.sleep(0.005)
-    return called
+    return holds
+
+
+def _is_called(nodes: Sequence[Node]) -> bool:
+    return _soon(lambda: any(node.callers for node in nodes))
 
 
 def _start(node: Node) -> None:
@@ -39,27 +46,27 @@ def _start(node: Node) -> None:
 
 def _at_commit(node: Node, action: Callable[[], object]) -> bool:
     """Acts when the database has been sent the COMMIT of a pointer swap, and the replica has no reply."""
-    trap = node.database.cut_at(*POINTER_SWAP, delivered=True, meanwhile=action)
-    return node.database.has_sprung(trap, _PATIENCE_SECONDS)
+    [link] = node.onward
+    return link.has_sprung(link.cut_at(*POINTER_SWAP, delivered=True, meanwhile=action), _PATIENCE_SECONDS)
 
 
-def _end_replica(end: Callable[[Node], object], cluster: Cluster, dice: random.Random) -> bool:
-    node = dice.choice(cluster.nodes)
+def _end(doors: Sequence[Door], end: Callable[[Skep], object], cluster: Cluster, dice: random.Random) -> bool:
+    node = dice.choice(cluster.doors[dice.choice(doors)])
     if struck := _is_called([node]):
-        end(node)
+        end(node.server)
         _start(node)
     return struck
 
 
 def _kill_at_commit(cluster: Cluster, dice: random.Random) -> bool:
-    node = dice.choice(cluster.nodes)
+    node = dice.choice(cluster.replicas)
     if struck := _at_commit(node, node.server.kill):
         _start(node)
     return struck
 
 
 def _freeze(cluster: Cluster, dice: random.Random) -> bool:
-    node, seconds = dice.choice(cluster.nodes), dice.uniform(0.2, LEASE_SECONDS * 1.5)
+    node, seconds = dice.choice(cluster.replicas), dice.uniform(0.2, LEASE_SECONDS * 1.5)
     if struck := _is_called([node]):
         node.server.send(signal.SIGSTOP)
         time.sleep(seconds)
@@ -68,7 +75,7 @@ def _freeze(cluster: Cluster, dice: random.Random) -> bool:
 
 
 def _end_database(cluster: Cluster, _: random.Random, *, crash: bool) -> bool:
-    if struck := _is_called(cluster.nodes):
+    if struck := _is_called(cluster.replicas):
         (cluster.database.crash if crash else cluster.database.shut_down)()
         cluster.database.resume()
     return struck
@@ -77,25 +84,45 @@ def _end_database(cluster: Cluster, _: random.Random, *, crash: bool) -> bool:
 def _freeze_database(cluster: Cluster, dice: random.Random) -> bool:
     """The longer freezes outlast a replica's patience, which is four seconds at most."""
     seconds = dice.uniform(0.2, 5)
-    if struck := _is_called(cluster.nodes):
+    if struck := _is_called(cluster.replicas):
         with cluster.database.frozen():
             time.sleep(seconds)
     return struck
 
 
 def _crash_database_at_commit(cluster: Cluster, dice: random.Random) -> bool:
-    if struck := _at_commit(dice.choice(cluster.nodes), cluster.database.crash):
+    if struck := _at_commit(dice.choice(cluster.replicas), cluster.database.crash):
         cluster.database.resume()
     return struck
 
 
-def _cut(link: str, *choices: tuple[bytes, ...], delivered: bool, late: bool = False) -> Fault:
+def _cut(links: _Links, *choices: tuple[bytes, ...], delivered: bool, late: bool = False) -> Fault:
+    """Lies in wait on all of the links, since only some may be in use. Two cuts at one instant count as one."""
+
     def fault(cluster: Cluster, dice: random.Random) -> bool:
-        proxy, delay = getattr(dice.choice(cluster.nodes), link), dice.uniform(0.05, 0.5) if late else 0
-        trap = proxy.cut_at(*dice.choice(choices), delivered=delivered, late=delay)
-        return bool(proxy.has_sprung(trap, _PATIENCE_SECONDS))
+        markers, delay = dice.choice(choices), dice.uniform(0.05, 0.5) if late else 0
+        traps = {link: link.cut_at(*markers, delivered=delivered, late=delay) for link in links(cluster)}
+        _soon(lambda: any(trap.sprung for trap in traps.values()))
+        waiting_first = sorted(traps.items(), key=lambda pair: pair[1].sprung)
+        return sum(link.has_sprung(trap, 0) for link, trap in waiting_first) > 0
 
     return fault
+
+
+def _rest(cluster: Cluster) -> list[Proxy]:
+    return [node.rest for node in [*cluster.replicas, *cluster.gateways]]
+
+
+def _thrift(cluster: Cluster) -> list[Proxy]:
+    return [node.thrift for node in cluster.replicas if node.thrift]
+
+
+def _database(cluster: Cluster) -> list[Proxy]:
+    return [link for node in cluster.replicas for link in node.onward]
+
+
+def _from_gateways(cluster: Cluster) -> list[Proxy]:
+    return [link for node in cluster.gateways for link in node.onward]
 
 
 def _fail_storage(*methods: str, delivered: bool) -> Fault:
@@ -113,9 +140,9 @@ _THRIFT_WRITE = [(b"alter_table",), (b"alter_table",), (b"add_partitions",)]
 _LOCK_CALL = [(LOCK_OWNER.encode(),), (b"check_lock",), (b"heartbeat",), (b"unlock",)]
 
 PROCESSES: dict[str, Fault] = {
-    "replica killed": partial(_end_replica, lambda node: node.server.kill()),
+    "replica killed": partial(_end, [Door.REPLICAS], Skep.kill),
     "replica killed at COMMIT": _kill_at_commit,
-    "replica restarted": partial(_end_replica, lambda node: node.server.stop()),
+    "replica restarted": partial(_end, [Door.REPLICAS], Skep.stop),
     "replica frozen": _freeze,
     "database crashed": partial(_end_database, crash=True),
     "database crashed at COMMIT": _crash_database_at_commit,
@@ -123,20 +150,26 @@ PROCESSES: dict[str, Fault] = {
     "database frozen": _freeze_database,
 }
 CLIENT_LINKS: dict[str, Fault] = {
-    "REST reply lost": _cut("rest", *_REST_COMMIT, delivered=True),
-    "REST request lost": _cut("rest", *_REST_COMMIT, delivered=False),
-    "REST request late": _cut("rest", *_REST_COMMIT, delivered=True, late=True),
-    "Thrift reply lost": _cut("thrift", *_THRIFT_WRITE, delivered=True),
-    "Thrift request lost": _cut("thrift", *_THRIFT_WRITE, delivered=False),
-    "Thrift request late": _cut("thrift", *_THRIFT_WRITE, delivered=True, late=True),
-    "lock reply lost": _cut("thrift", *_LOCK_CALL, delivered=True),
+    "REST reply lost": _cut(_rest, *_REST_COMMIT, delivered=True),
+    "REST request lost": _cut(_rest, *_REST_COMMIT, delivered=False),
+    "REST request late": _cut(_rest, *_REST_COMMIT, delivered=True, late=True),
+    "Thrift reply lost": _cut(_thrift, *_THRIFT_WRITE, delivered=True),
+    "Thrift request lost": _cut(_thrift, *_THRIFT_WRITE, delivered=False),
+    "Thrift request late": _cut(_thrift, *_THRIFT_WRITE, delivered=True, late=True),
+    "lock reply lost": _cut(_thrift, *_LOCK_CALL, delivered=True),
 }
 DATABASE_LINKS: dict[str, Fault] = {
-    "COMMIT's reply lost": _cut("database", POINTER_SWAP, delivered=True),
-    "COMMIT lost": _cut("database", POINTER_SWAP, _PARTITIONS, delivered=False),
-    "COMMIT late": _cut("database", POINTER_SWAP, delivered=True, late=True),
-    "reply lost to the COMMIT of a lock or partitions": _cut("database", _LOCK_GRANT, _PARTITIONS, delivered=True),
-    "statement's reply lost": _cut("database", (), POINTER_SWAP[:1], delivered=True),
+    "COMMIT's reply lost": _cut(_database, POINTER_SWAP, delivered=True),
+    "COMMIT lost": _cut(_database, POINTER_SWAP, _PARTITIONS, delivered=False),
+    "COMMIT late": _cut(_database, POINTER_SWAP, delivered=True, late=True),
+    "reply lost to the COMMIT of a lock or partitions": _cut(_database, _LOCK_GRANT, _PARTITIONS, delivered=True),
+    "statement's reply lost": _cut(_database, (), POINTER_SWAP[:1], delivered=True),
+}
+GATEWAYS: dict[str, Fault] = {
+    "gateway killed": partial(_end, [Door.GATEWAY, Door.HIVE_GATEWAY], Skep.kill),
+    "gateway's reply lost": _cut(_from_gateways, (b"skep_apply",), (b"alter_table",), delivered=True),
+    "gateway's request lost": _cut(_from_gateways, (b"skep_apply",), (b"alter_table",), delivered=False),
+    "gateway's request late": _cut(_from_gateways, (b"skep_apply",), (b"alter_table",), delivered=True, late=True),
 }
 STORAGE: dict[str, Fault] = {
     "storage read failed": _fail_storage("GET", "HEAD", delivered=False),

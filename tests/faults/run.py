@@ -16,7 +16,7 @@ from faults.audit import audit
 from faults.catalog import create_tables
 from faults.checker import Violation, check
 from faults.clients import Shared, Worker
-from faults.cluster import LEASE_SECONDS, Cluster
+from faults.cluster import LEASE_SECONDS, Cluster, Door
 from faults.history import History, Outcome, Remains
 from faults.injectors import Fault
 from faults.session import Session, Surprise, Trouble
@@ -34,13 +34,12 @@ _COMMITS_BETWEEN_FAULTS = (5, 20)
 @dataclass(frozen=True)
 class Plan:
     seed: int
-    steps: Sequence[Step]
-    """One client for each."""
+    clients: Sequence[tuple[Door, Step]]
     lanes: Sequence[Mapping[str, Fault]]
     """The faults of one lane come in turn, and lanes overlap."""
     goals: Mapping[str, int]
     """The least that `tally` must count."""
-    tables: int = 5
+    tables: int = 6
     deadline: float = 300
 
 
@@ -82,9 +81,9 @@ def _unknown_outcomes(history: History, remains: Remains) -> Counter[str]:
     return Counter("unknown, and applied" if commit in applied else "unknown, and not applied" for commit in unknown)
 
 
-def _work(shared: Shared, step: Step, dice: random.Random, stop: threading.Event) -> None:
-    with closing(Session(shared.cluster.nodes, dice)) as session:
-        worker = Worker(shared, session, dice)
+def _work(shared: Shared, door: Door, step: Step, dice: random.Random, stop: threading.Event) -> None:
+    with closing(Session(shared.cluster.doors[door], dice)) as session:
+        worker = Worker(shared, door, session, dice)
         while not stop.wait(dice.uniform(0, 0.1)):
             try:
                 step(worker)
@@ -115,14 +114,14 @@ def _inflict(
 
 
 def _read_everywhere(shared: Shared) -> None:
-    """Each replica must recover by itself, and its caches must then be right."""
+    """Each server must recover by itself, and its caches must then be right."""
     dice, deadline = random.Random(0), time.monotonic() + _RECOVERY_SECONDS
-    for node in shared.cluster.nodes:
+    for door, node in ((door, node) for door, nodes in shared.cluster.doors.items() for node in nodes):
         with closing(Session([node], dice)) as session:
             for name in shared.tables:
                 while True:
                     with suppress(Trouble):
-                        Worker(Shared(shared.cluster, [name], shared.history), session, dice).rest_read()
+                        Worker(Shared(shared.cluster, [name], shared.history), door, session, dice).rest_read()
                         break
                     assert time.monotonic() < deadline, f"{node.server.folder.name} has not recovered"
                     time.sleep(0.1)
@@ -131,15 +130,15 @@ def _read_everywhere(shared: Shared) -> None:
 def run(cluster: Cluster, plan: Plan) -> Report:
     history = History(lease=LEASE_SECONDS - _CLOCK_MARGIN_SECONDS)
     shared = Shared(cluster, [f"t{number}" for number in range(plan.tables)], history)
-    create_tables(cluster.nodes[0].server, shared.tables)
+    create_tables(cluster.replicas[0].server, shared.tables)
     struck: list[str] = []
     stop, began = threading.Event(), time.monotonic()
 
     def dice(role: str, number: int) -> random.Random:
         return random.Random(f"{plan.seed} {role} {number}")
 
-    with ThreadPoolExecutor(len(plan.steps) + len(plan.lanes)) as pool:
-        tasks = [pool.submit(_work, shared, step, dice("client", n), stop) for n, step in enumerate(plan.steps)]
+    with ThreadPoolExecutor(len(plan.clients) + len(plan.lanes)) as pool:
+        tasks = [pool.submit(_work, shared, *x, dice("client", n), stop) for n, x in enumerate(plan.clients)]
         tasks += [pool.submit(_inflict, shared, x, dice("lane", n), stop, struck) for n, x in enumerate(plan.lanes)]
         try:
             while _unmet(plan.goals, tally(history, struck)) and time.monotonic() < began + plan.deadline:

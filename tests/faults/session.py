@@ -13,7 +13,7 @@ from harness.rest_api import Json
 from harness.system import LOOPBACK
 from harness.thrift import Client, ThriftError
 
-_TIMEOUT_SECONDS = 2
+_TIMEOUT_SECONDS = 10
 _CHANCE_OF_MOVING = 0.3
 _INTERNAL_ERROR = 6
 
@@ -34,7 +34,7 @@ class Reply:
 
 
 class Session:
-    """Stays with one replica for a few calls, and leaves one that fails."""
+    """Stays with one server for a few calls, and leaves one that fails."""
 
     def __init__(self, nodes: list[Node], dice: random.Random) -> None:
         self._nodes, self._dice = nodes, dice
@@ -53,6 +53,7 @@ class Session:
     def thrift(self, method: str, *arguments: Any) -> Any:
         with self._calling() as node:
             if node not in self._thrift:
+                assert node.thrift, "a gateway has no Thrift port"
                 self._thrift[node] = Client(node.thrift.port, timeout=_TIMEOUT_SECONDS)
             try:
                 return self._thrift[node].call(method, *arguments)

@@ -24,6 +24,7 @@ class Trap:
     outage: bool
     late: float
     meanwhile: Callable[[], object] | None
+    sprung: bool = False
     done: threading.Event = field(default_factory=threading.Event)
     sent: dict[socket.socket, bytes] = field(default_factory=dict)
 
@@ -102,6 +103,7 @@ class Proxy:
             trap = next((trap for trap in self._traps if trap.springs(client, data)), None)
             if trap:
                 self._traps.remove(trap)
+                trap.sprung = True
                 self.cuts += 1
             return trap
 
