@@ -1,9 +1,9 @@
 """Iceberg's REST Compatibility Kit through `skep gateway`."""
 
 import pytest
-from test_iceberg_suites import check_the_kit
 
 from harness.gateway import JAVA_RELEASES, Gateway, kinds, metastore_of
+from test_iceberg_suites import check_the_kit
 
 
 @pytest.mark.parametrize("kind", [pytest.param("skep", marks=pytest.mark.suites), *kinds(*JAVA_RELEASES)])

@@ -157,6 +157,13 @@ def test_a_commit_that_has_lost_its_lock_takes_another(scene):
     assert len({each.lockid for each in seen}) == 2 and len(files_in(scene.location)) == 2
 
 
+@pytest.mark.parametrize("metastore", kinds(STAND_IN, "4.0.1", "2.3.10"), indirect=True)
+def test_the_condition_stops_a_commit_that_was_overtaken_after_it_read_the_row(scene):
+    scene.link.cut_at(b"check_lock", delivered=False, meanwhile=lambda: scene.append_without_a_lock(7))
+    refused(scene.table.append(1), 409)
+    assert (scene.table.history(), len(files_in(scene.location))) == ([7], 2)
+
+
 def test_other_changes_whose_reply_is_lost_succeed(scene):
     api, other = scene.api, f"{scene.api.namespace}_b"
     steps = [
@@ -174,6 +181,7 @@ def test_other_changes_whose_reply_is_lost_succeed(scene):
     api.load("v")
 
 
+@pytest.mark.gateway
 @with_java_protocol
 def test_a_create_that_arrives_late_finds_its_file(scene):
     trap = scene.cut("create_table", delivered=True, late=3)
@@ -182,6 +190,7 @@ def test_a_create_that_arrives_late_finds_its_file(scene):
     scene.api.load("u")
 
 
+@pytest.mark.gateway
 @with_java_protocol
 def test_a_rename_that_arrives_late_undoes_no_later_commit(scene):
     body = append(scene.table.load()["metadata"], 1)

@@ -82,6 +82,7 @@ def test_a_server_that_freezes_is_left_for_the_next(start, postgres, tmp_path):
     assert table.history() == [1]
 
 
+@pytest.mark.gateway
 def test_a_server_that_has_lost_its_database_is_left_for_the_next(start, postgres, tmp_path):
     name, link = postgres.create_database().rpartition("/")[2], start(Proxy(postgres.port))
     ports = [
@@ -138,6 +139,7 @@ def test_methods_that_a_server_lacks_are_tried_once(start, server, tmp_path):
     assert (table.history(), hive.unknown_calls) == ([1], 2)
 
 
+@pytest.mark.gateway
 def test_a_lock_is_kept_alive_while_it_is_held(start, tmp_path):
     server = start(Skep(tmp_path / "skep", settings={"locks.timeout": "2s"}))
     link = start(Proxy(start(Disguise(server.thrift_port)).port))
