@@ -132,6 +132,8 @@ fn hdfs(sources: &mut Sources) -> Result<HdfsSettings, ConfigError> {
     let mut section = Section { sources, name: "storage.hdfs" };
     section.set("config_dir", &mut hdfs.config_dir, values::path)?;
     section.set("user", &mut hdfs.user, values::text)?;
+    section.set("principal", &mut hdfs.principal, values::text)?;
+    section.set("keytab", &mut hdfs.keytab, values::file)?;
     Ok(hdfs)
 }
 

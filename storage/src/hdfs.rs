@@ -1,5 +1,6 @@
 //! HDFS: which clusters are configured, and the names under which each is known.
 
+mod client_settings;
 mod cluster;
 mod failure;
 mod name_nodes;
@@ -9,8 +10,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use client_settings::ClientSettings;
 pub(crate) use cluster::Cluster;
-use name_nodes::{ClientSettings, NameNodes};
+use name_nodes::NameNodes;
 use site::Properties;
 
 use crate::{Limits, StorageError};
@@ -25,6 +27,9 @@ pub struct HdfsSettings {
     pub config_dir: Option<PathBuf>,
     /// Whom to act as. The default is `HADOOP_USER_NAME`, or else the owner of the process.
     pub user: Option<String>,
+    /// The Kerberos login, which then acts for `user` if that is set. The default is the process's ticket cache.
+    pub principal: Option<String>,
+    pub keytab: Option<PathBuf>,
     /// Hadoop's keys. They win over the files.
     pub properties: BTreeMap<String, String>,
 }
@@ -43,18 +48,15 @@ impl Hdfs {
         let mut properties =
             read.map_err(|reason| StorageError::settings("storage.hdfs.config_dir", reason))?.unwrap_or_default();
         properties.extend(settings.properties.clone());
-        Self::from_properties(&properties, settings.user.clone(), limits, named)
+        if settings.keytab.is_some() && settings.principal.is_none() {
+            return Err(StorageError::settings("storage.hdfs.keytab", "it needs storage.hdfs.principal. Set that"));
+        }
+        Self::from_properties(&properties, ClientSettings::new(&properties, settings, limits), named)
             .map_err(|reason| StorageError::settings("storage.hdfs", reason))
     }
 
-    fn from_properties(
-        properties: &Properties,
-        user: Option<String>,
-        limits: Limits,
-        named: &[&str],
-    ) -> Result<Self, String> {
-        let client = Arc::new(ClientSettings::new(properties, user, limits));
-        let mut hdfs = Self { clusters: HashMap::new(), client, umask: umask(properties)? };
+    fn from_properties(properties: &Properties, client: ClientSettings, named: &[&str]) -> Result<Self, String> {
+        let mut hdfs = Self { clusters: HashMap::new(), client: Arc::new(client), umask: umask(properties)? };
         for service in name_services(properties) {
             let resolves = properties.get(&format!("dfs.client.failover.resolve-needed.{service}"));
             let resolves = resolves.is_some_and(|value| value.eq_ignore_ascii_case("true"));
@@ -169,7 +171,8 @@ mod tests {
 
     fn hdfs(properties: &[(&str, &str)], named: &[&str]) -> Result<Hdfs, String> {
         let properties = properties.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-        Hdfs::from_properties(&properties, None, Limits::default(), named)
+        let settings = HdfsSettings { properties, ..Default::default() };
+        Hdfs::new(&settings, Limits::default(), named).map_err(|error| error.to_string())
     }
 
     #[test]

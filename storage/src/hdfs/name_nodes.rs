@@ -11,47 +11,17 @@ use std::time::Duration;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use hdfs_native::{Client, ClientBuilder, HdfsError};
+use hdfs_native::{Client, HdfsError};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::client_settings::ClientSettings;
 use super::failure::{self, Failure};
-use super::site::Properties;
-use crate::Limits;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How long a call waits for its answer before the other NameNodes are asked whether one has taken over.
 const SILENCE: Duration = Duration::from_secs(2);
-
-pub(super) struct ClientSettings {
-    properties: Properties,
-    user: Option<String>,
-    limits: Limits,
-}
-
-impl ClientSettings {
-    pub(super) fn new(site: &Properties, user: Option<String>, limits: Limits) -> Self {
-        let mut properties = site.clone();
-        // Without a proxy provider, calls carry no state id, and an Observer refuses those.
-        properties.retain(|key, _| !key.starts_with("dfs.client.failover."));
-        properties.insert("dfs.client.failover.max.attempts".into(), "0".into());
-        // So that a silent DataNode leaves time for another.
-        properties.insert("dfs.client.socket-timeout".into(), limits.timeout.as_millis().to_string());
-        Self { properties, user, limits }
-    }
-
-    fn client(&self, address: &str) -> hdfs_native::Result<Client> {
-        // Given no directory, it would read the environment's.
-        let builder = ClientBuilder::new().with_config_dir("/dev/null").with_config(self.properties.clone());
-        self.user.iter().fold(builder, ClientBuilder::with_user).with_url(format!("hdfs://{address}")).build()
-    }
-
-    /// The time for one call, with its retries.
-    fn patience(&self) -> Duration {
-        self.limits.timeout.saturating_mul(self.limits.retries.saturating_add(1))
-    }
-}
 
 struct NameNode {
     address: String,
