@@ -40,8 +40,8 @@ class Case:
     def read(self, time, **states):
         self.history.reads.append(Read(states, time, time + 1))
 
-    def grant(self, lock, time, subject="a", took=1):
-        self.history.grants.append(Grant(lock, subject, time, time + took))
+    def grant(self, holder, time, subject="a", took=1):
+        self.history.grants.append(Grant(holder, subject, time, time + took))
 
     def broken(self):
         remains = Remains(self.lineages, self.events, self.locations)
@@ -146,6 +146,11 @@ def test_two_holders(case):
     assert case.broken() == {Rule.TWO_HOLDERS}
     case.history.releases[1] = 35.5
     assert case.broken() == set()
+
+
+def test_an_id_given_to_two_locks(case):
+    case.history.lock_ids += [7, 8, 7]
+    assert case.broken() == {Rule.LOCK_ID_REUSED}
 
 
 def test_a_lease_counts_from_when_its_renewal_was_sent(case):

@@ -31,13 +31,15 @@ THROUGH_GATEWAYS = {Door.GATEWAY: ["keyed edit", "transaction"], Door.HIVE_GATEW
 EVERYONE = [
     *((Door.REPLICAS, step) for step in [*COMMITTERS.values(), *READERS, Worker.take_lock, Worker.take_lock]),
     *((door, COMMITTERS[kind]) for door, kinds in THROUGH_GATEWAYS.items() for kind in kinds),
+    *((door, Worker.rest_read) for door in THROUGH_GATEWAYS),
 ]
 LANES = [injectors.PROCESSES, injectors.CLIENT_LINKS, injectors.DATABASE_LINKS, injectors.GATEWAYS, injectors.STORAGE]
 
 
 def goals(faults):
     """Progress in step with the number of faults, so that no run passes by doing nothing."""
-    reads = ("REST load", "REST 304", "Thrift table", "Thrift tables", "partitions")
+    reads = ["REST load", "REST 304", "Thrift table", "Thrift tables", "partitions"]
+    reads += [f"REST 304, through the {door}" for door in THROUGH_GATEWAYS]
     commits = [
         *COMMITTERS,
         *(f"{kind}, through the {door}" for door, kinds in THROUGH_GATEWAYS.items() for kind in kinds),

@@ -20,6 +20,7 @@ class Rule(StrEnum):
     STALE = "a read was stale"
     PHANTOM = "a read saw a state that did not last"
     TWO_HOLDERS = "an exclusive lock had two holders"
+    LOCK_ID_REUSED = "two locks had one id"
     PAST_A_LOCK = "a REST commit passed a held lock"
     EVENT_GAP = "event ids have a gap"
     EVENT_MISMATCH = "events and changes differ"
@@ -37,7 +38,7 @@ class Violation:
 class _Hold:
     """A time throughout which a lock was certainly held."""
 
-    lock: int
+    holder: int
     start: float
     end: float
 
@@ -85,14 +86,14 @@ class _Case:
         """
         grants: dict[tuple[str, int], list[Grant]] = defaultdict(list)
         for grant in self.history.grants:
-            grants[grant.subject, grant.lock].append(grant)
+            grants[grant.subject, grant.holder].append(grant)
         holds = defaultdict(list)
-        for (subject, lock), replies in grants.items():
+        for (subject, holder), replies in grants.items():
             start = min(reply.ended for reply in replies)
             expiry = max(reply.began for reply in replies) + self.history.lease
-            end = min(expiry, self.history.releases.get(lock, math.inf))
+            end = min(expiry, self.history.releases.get(holder, math.inf))
             if start < end:
-                holds[subject].append(_Hold(lock, start, end))
+                holds[subject].append(_Hold(holder, start, end))
         return {subject: sorted(each, key=lambda hold: hold.start) for subject, each in holds.items()}
 
 
@@ -158,6 +159,9 @@ def _snapshots(case: _Case) -> Iterator[Violation]:
 
 
 def _locks(case: _Case) -> Iterator[Violation]:
+    for lock, count in Counter(case.history.lock_ids).items():
+        if count > 1:
+            yield Violation(Rule.LOCK_ID_REUSED, f"{count} calls got the id {lock}")
     holds = case.holds()
     for subject, ordered in holds.items():
         # If any two overlap, two neighbours do.

@@ -9,12 +9,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 
 from faults.catalog import COMMIT, DATABASE, HIVE_TABLE, batch, batch_names, event_of, partition_name, pointers
 from faults.cluster import LEASE_SECONDS, Cluster, Door
 from faults.history import ABSENT, Attempt, Grant, History, Outcome, Poll, Read
-from faults.session import Reply, Session, Surprise, Trouble
+from faults.session import Reply, ServerError, Session, Surprise, Trouble
 from harness.commits import pointer, repointed, with_snapshot
 from harness.hive import MODIFIED, component, expecting
 from harness.rest_api import Json, append, set_properties
@@ -37,6 +38,13 @@ class Shared:
     history: History
     numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     latest_batches: deque[int] = field(default_factory=lambda: deque(maxlen=3))
+
+
+@dataclass(frozen=True)
+class _Lock:
+    id: int
+    name: str
+    holder: int
 
 
 class Worker:
@@ -78,16 +86,13 @@ class Worker:
             if lock:
                 # A writer that stalls until its lock has expired is stopped by the pointer fence alone.
                 stalls = self._chance(0.02)
-                ready = (lambda: time.sleep(LEASE_SECONDS * 1.2)) if stalls else lambda: self._heartbeat(lock, name)
+                ready = (lambda: time.sleep(LEASE_SECONDS * 1.2)) if stalls else lambda: self._heartbeat(lock)
                 self._alter("locking alter", name, conditional=False, before_sending=ready)
 
     def add_partitions(self) -> None:
-        def send() -> Answer:
-            self._session.thrift("add_partitions", batch(commit))
-            return Outcome.ACKNOWLEDGED, ""
-
         commit = next(self._shared.numbers)
         self._shared.latest_batches.append(commit)
+        send = partial(self._write, "add_partitions", batch(commit))
         self._commit("partitions", commit, batch_names(commit), send, sends=1)
 
     # Reads
@@ -129,40 +134,42 @@ class Worker:
     def take_lock(self) -> None:
         name = self._table() if self._chance(0.2) else "mutex"
         with self._lock(name, release=not self._chance(0.03)) as lock:
-            for _ in range(self._dice.randint(1, 3) if lock else 0):
-                time.sleep(self._dice.uniform(0, 0.1))
-                self._heartbeat(lock, name)
+            if lock:
+                for _ in range(self._dice.randint(1, 3)):
+                    time.sleep(self._dice.uniform(0, 0.1))
+                    self._heartbeat(lock)
 
     @contextmanager
-    def _lock(self, name: str, release: bool = True) -> Iterator[int]:
-        """Gives the lock's id, or 0 if it was not granted in time. The block ends early if the lock expires."""
+    def _lock(self, name: str, release: bool = True) -> Iterator[_Lock | None]:
+        """Gives None if the lock was not granted in time. The block ends early if the lock expires."""
         request = {"component": [component(DATABASE, name)], "user": LOCK_OWNER, "hostname": "host"}
         first = began = monotonic()
         reply = self._session.thrift("lock", request)
-        lock = reply.lockid
+        lock = _Lock(reply.lockid, name, next(self._shared.numbers))
+        self._history.lock_ids.append(lock.id)
         try:
             with _unless_expired():
                 while reply.state != "ACQUIRED" and monotonic() < first + _LOCK_WAIT_SECONDS:
                     time.sleep(0.02)
-                    began, reply = monotonic(), self._session.thrift("check_lock", {"lockid": lock})
+                    began, reply = monotonic(), self._session.thrift("check_lock", {"lockid": lock.id})
             if granted := reply.state == "ACQUIRED":
-                self._history.grants.append(Grant(lock, name, began, monotonic()))
+                self._history.grants.append(Grant(lock.holder, lock.name, began, monotonic()))
             with _unless_expired():
-                yield lock if granted else 0
+                yield lock if granted else None
         finally:
             if release:
                 self._unlock(lock)
 
-    def _heartbeat(self, lock: int, name: str) -> None:
+    def _heartbeat(self, lock: _Lock) -> None:
         began = monotonic()
-        self._session.thrift("heartbeat", {"lockid": lock})
-        self._history.grants.append(Grant(lock, name, began, monotonic()))
+        self._session.thrift("heartbeat", {"lockid": lock.id})
+        self._history.grants.append(Grant(lock.holder, lock.name, began, monotonic()))
 
-    def _unlock(self, lock: int) -> None:
-        self._history.releases[lock] = monotonic()
+    def _unlock(self, lock: _Lock) -> None:
+        self._history.releases[lock.holder] = monotonic()
         for _ in range(_SENDS):
             with suppress(Trouble):
-                self._session.thrift("unlock", {"lockid": lock})
+                self._session.thrift("unlock", {"lockid": lock.id})
                 return
 
     # What the steps share
@@ -210,15 +217,6 @@ class Worker:
         self._commit(kind, commit, names, send, _SENDS if keyed else 1, waits_for_locks=True)
 
     def _alter(self, kind: str, name: str, conditional: bool, before_sending: Callable[[], None] | None = None) -> None:
-        def send() -> Answer:
-            try:
-                self._session.thrift("alter_table_with_environment_context", DATABASE, name, new, context)
-            except Trouble as trouble:
-                if MODIFIED in str(trouble):
-                    return Outcome.CONFLICT, str(trouble)
-                raise
-            return Outcome.ACKNOWLEDGED, ""
-
         warehouse, commit, began = self._shared.cluster.warehouse, next(self._shared.numbers), monotonic()
         row = self._session.thrift("get_table", DATABASE, name)
         self._saw("Thrift table", began, pointers([row]))
@@ -231,7 +229,15 @@ class Worker:
         context = {"properties": {"DO_NOT_UPDATE_STATS": "true", **(expecting(pointer(row)) if conditional else {})}}
         if before_sending:
             before_sending()
+        send = partial(self._write, "alter_table_with_environment_context", DATABASE, name, new, context)
         self._commit(kind, commit, (name,), send, _SENDS, rewrites=not conditional)
+
+    def _write(self, method: str, *arguments: object) -> Answer:
+        try:
+            self._session.thrift(method, *arguments)
+        except ServerError as error:
+            return _thrift_outcome(str(error)), str(error)
+        return Outcome.ACKNOWLEDGED, ""
 
     def _commit(
         self,
@@ -278,6 +284,14 @@ def _rest_outcome(reply: Reply) -> Outcome:
     if reply.status < 500:
         raise Surprise(f"committing: {reply}")
     return Outcome.UNKNOWN if reply.body["error"]["type"] == "CommitStateUnknownException" else Outcome.FAILED
+
+
+def _thrift_outcome(message: str) -> Outcome:
+    if MODIFIED in message:
+        return Outcome.CONFLICT
+    if "since this same change" in message:
+        return Outcome.ACKNOWLEDGED
+    return Outcome.UNKNOWN if "may or may not have been applied" in message else Outcome.FAILED
 
 
 @contextmanager

@@ -50,7 +50,8 @@ class Read:
 class Grant:
     """A reply which says that an exclusive lock is held, and renews it: ACQUIRED, or a heartbeat after that."""
 
-    lock: int
+    holder: int
+    """The client's own number for its `lock` call, since a faulty server may give two the same id."""
     subject: str
     began: float
     ended: float
@@ -77,8 +78,10 @@ class History:
     attempts: list[Attempt] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     grants: list[Grant] = field(default_factory=list)
+    lock_ids: list[int] = field(default_factory=list)
+    """The id in each reply to `lock`."""
     releases: dict[int, float] = field(default_factory=dict)
-    """When each lock's first `unlock` was sent, whatever became of it."""
+    """When each holder's first `unlock` was sent, whatever became of it."""
     polls: list[Poll] = field(default_factory=list)
     surprises: list[str] = field(default_factory=list)
     """Answers that no fault excuses, such as 404 for a table that exists."""

@@ -62,7 +62,7 @@ def tally(history: History, struck: Sequence[str]) -> Counter[str]:
     counts = Counter(f"fault: {name}" for name in struck)
     counts[FAULTS] = len(struck)
     counts.update(f"read: {read.kind}" for read in history.reads)
-    counts["locks held"] = len({grant.lock for grant in history.grants})
+    counts["locks held"] = len({grant.holder for grant in history.grants})
     counts["events followed"] = sum(len(poll.events) for poll in history.polls)
     attempts = list(history.attempts)
     counts["resends"] = len(attempts) - len({attempt.commit for attempt in attempts})

@@ -22,6 +22,10 @@ class Trouble(Exception):
     """A fault may be the cause: there was no reply, or one that blames the server."""
 
 
+class ServerError(Trouble):
+    """A Thrift exception that blames the server, with its message."""
+
+
 class Surprise(Exception):
     """No fault excuses this answer."""
 
@@ -58,8 +62,9 @@ class Session:
             try:
                 return self._thrift[node].call(method, *arguments)
             except ThriftError as error:
-                if error.kind == "MetaException" or error.code == _INTERNAL_ERROR:
-                    raise Trouble(error.message) from error
+                blames_the_server = error.kind == "MetaException" or error.code == _INTERNAL_ERROR
+                if blames_the_server and not error.message.startswith("Internal error"):
+                    raise ServerError(error.message) from error
                 raise
 
     @contextmanager
