@@ -3,6 +3,7 @@
 import itertools
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from harness.commits import RestTable
 from harness.hadoop import Hadoop, cluster_jars
 from harness.hdfs import NAME_SERVICE, USER, HaHdfs, Hdfs, observer_reads
 from harness.hive import eventually, external, refused, table
+from harness.kerberos import REALM, kerberos_realm
 from harness.lake import Lake, lake_in
 from harness.proxy import Proxy
 from harness.rest_api import Api
@@ -66,15 +68,27 @@ def test_the_warehouse_alone_configures_its_name_node_and_no_other(hdfs, tmp_pat
     ("umask", "directory", "file"), [(None, "rwxr-xr-x", "rw-r--r--"), ("007", "rwxrwx---", "rw-rw----")]
 )
 def test_files_belong_to_the_configured_user(hdfs, tmp_path, umask, directory, file):
-    properties = str(hdfs.settings()["storage.hdfs.properties"])
-    settings = {"storage.hdfs.properties": f'{{"fs.permissions.umask-mode" = "{umask}", {properties[1:]}'}
-    with lake_in(hdfs, tmp_path, settings if umask else {}) as lake:
+    with lake_in(hdfs, tmp_path, hdfs.settings(properties=umask and {"fs.permissions.umask-mode": umask})) as lake:
         Api(lake.skep).create("t")
         metadata = hdfs.direct(f"{lake.bucket}/warehouse/t/metadata")
         [name] = hdfs.hadoop.tree(metadata)
         assert hdfs.hadoop.ask("status", f"{metadata}/{name}") == ["file", USER, file]
         for made in (metadata, hdfs.direct(f"{lake.bucket}/warehouse")):
             assert hdfs.hadoop.ask("status", made) == ["directory", USER, directory]
+
+
+def test_a_table_from_before_the_cluster_was_configured_is_spared(hdfs, tmp_path):
+    bucket = hdfs.create_bucket()
+    for name in ("own", "guest/kept"):
+        hdfs.put(bucket, f"t/{name}")
+    with Skep(tmp_path) as skep:
+        with Client(skep.thrift_port) as client:
+            client.create_table(table("default", "t", hdfs.direct(f"{bucket}/t")))
+            client.create_table(external("default", "guest", hdfs.direct(f"{bucket}/t/guest")))
+        skep.settings = hdfs.settings()
+        with Client(skep.restart().thrift_port) as client:
+            client.drop_table("default", "t", True)
+    assert hdfs.files(bucket) == ["t/guest/kept"]
 
 
 def test_what_hdfs_refuses_changes_nothing(hdfs, tmp_path):
@@ -149,6 +163,67 @@ def test_a_silent_name_node_cannot_hold_a_call(tmp_path):
         settings = {"storage.hdfs.properties": f'{{"fs.defaultFS" = "{root}"}}', **IMPATIENT}
         with Skep(tmp_path, settings=settings) as skep, Client(skep.thrift_port) as client, refused("Meta", "in time"):
             client.create_table(table("default", "t", f"{root}/t"))
+
+
+def assert_commits_reach_the_disk(lake, iceberg):
+    committed = rest_api.ok(iceberg.append(len(iceberg.history()) + 1))
+    assert lake.read_json(committed["metadata-location"]) == committed["metadata"]
+    lake.skep.restart()  # so that it reads the file
+    assert iceberg.load()["metadata"] == committed["metadata"]
+
+
+def test_an_erasure_coded_warehouse(hdfs, tmp_path):
+    with lake_in(hdfs, tmp_path) as lake:
+        hdfs.hadoop.ask("erasure-code", f"/{lake.bucket}")
+        iceberg = RestTable(lake.skep, "default", "t")
+        iceberg.create()
+        assert_commits_reach_the_disk(lake, iceberg)
+
+
+def test_kerberos_with_encryption_outlasts_a_ticket(tmp_path, monkeypatch):
+    ticket_seconds = 8
+    site = {
+        "hadoop.security.authentication": "kerberos",
+        "hadoop.rpc.protection": "privacy",
+        "dfs.data.transfer.protection": "privacy",
+        "dfs.block.access.token.enable": "true",
+    }
+    with kerberos_realm(tmp_path / "kdc") as realm:
+        monkeypatch.setenv("KRB5_CONFIG", str(realm.configuration))
+        servers = {"java.security.krb5.conf": realm.configuration, "ignore.secure.ports.for.testing": "true"}
+        keytab = realm.keytab("hdfs/localhost")
+        for node in ("namenode", "datanode"):
+            servers |= {f"dfs.{node}.kerberos.principal": f"hdfs/localhost@{REALM}", f"dfs.{node}.keytab.file": keytab}
+        login = {
+            "storage.hdfs.user": "",
+            "storage.hdfs.principal": f"skep/localhost@{REALM}",
+            "storage.hdfs.keytab": realm.keytab("skep/localhost", f"{ticket_seconds}s"),
+        }
+        with Hdfs(site | servers) as hdfs, Proxy(hdfs.port) as proxy:
+            with lake_in(hdfs, tmp_path / "skep", hdfs.settings(proxy.port, site) | login) as lake:
+                iceberg = RestTable(lake.skep, "default", "t")
+                iceberg.create()
+                assert hdfs.hadoop.ask("status", hdfs.direct(f"{lake.bucket}/warehouse/t"))[1] == "skep"
+                proxy.down = True
+                time.sleep(ticket_seconds + 1)
+                proxy.down = False
+                assert_commits_reach_the_disk(lake, iceberg)
+
+            with (
+                pytest.raises(RuntimeError, match=r"Cannot start: .* no NameNode is active"),
+                lake_in(hdfs, tmp_path / "anonymous", IMPATIENT),
+            ):
+                pass
+
+
+def test_name_nodes_can_come_from_dns(hdfs, tmp_path):
+    properties = {
+        f"dfs.namenode.rpc-address.{NAME_SERVICE}.nn0": f"localhost:{hdfs.port}",
+        f"dfs.client.failover.resolve-needed.{NAME_SERVICE}": "true",
+    }
+    with lake_in(hdfs, tmp_path, hdfs.settings(properties=properties)) as lake:
+        Api(lake.skep).create("t")
+        assert f'active NameNode address="{LOOPBACK}:{hdfs.port}"' in lake.skep.log()
 
 
 def test_a_name_node_that_becomes_an_observer_is_no_longer_read(tmp_path):

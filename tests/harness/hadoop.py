@@ -15,7 +15,7 @@ from harness.java import SOURCES, classpath_of, compile_java, jars, java
 from harness.system import LOOPBACK, read_log
 
 # S3A is that of PySpark's Hadoop. ABFS must be new enough to use the Blob API, the only one that Azurite has.
-_CONNECTORS = {"aws": "3.3.4", "azure": "3.4.3"}
+_CONNECTORS = {"aws": "3.3.4", "azure": "3.4.2"}
 
 
 def cluster_jars() -> list[Path]:
@@ -88,7 +88,8 @@ class Hadoop:
 
     def tree(self, directory: str) -> list[str]:
         """The sorted relative paths of all that is below a directory. That of a directory ends in a slash."""
-        return sorted(self.ask("tree", directory))
+        # On Azurite, ABFS lists some directories twice, also those that it made itself.
+        return sorted(set(self.ask("tree", directory)))
 
     def put(self, path: str, content: bytes = b"") -> None:
         """Writes a file, or makes a directory if the path ends in a slash."""

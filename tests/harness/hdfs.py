@@ -53,9 +53,9 @@ class Hdfs(FileServer):
         """The URI of a path on the NameNode at `port`."""
         return f"hdfs://{LOOPBACK}:{self.port}/{path}"
 
-    def settings(self, port: int | None = None) -> dict[str, object]:
-        """With `port`, only the NameNode is reached through the proxy."""
-        properties = _name_service([port] if port else self.ports)
+    def settings(self, port: int | None = None, properties: Mapping[str, str] | None = None) -> dict[str, object]:
+        """With `port`, only the NameNode is reached through the proxy. `properties` are further keys of Hadoop's."""
+        properties = {**_name_service([port] if port else self.ports), **(properties or {})}
         table = ", ".join(f'"{key}" = "{value}"' for key, value in properties.items())
         return {"storage.hdfs.properties": f"{{{table}}}", "storage.hdfs.user": USER}
 

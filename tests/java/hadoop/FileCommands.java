@@ -16,6 +16,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.security.UserGroupInformation;
 
 /**
  * Hadoop's own view of any file system.
@@ -29,8 +30,13 @@ class FileCommands {
   FileCommands(String[] settings) {
     for (String setting : settings) {
       String[] pair = setting.split("=", 2);
-      configuration.set(pair[0], pair[1]);
+      if (pair[0].startsWith("java.")) {
+        System.setProperty(pair[0], pair[1]);
+      } else {
+        configuration.set(pair[0], pair[1]);
+      }
     }
+    UserGroupInformation.setConfiguration(configuration);
   }
 
   public static void main(String[] arguments) throws IOException {

@@ -1,11 +1,15 @@
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.hdfs.MiniDFSNNTopology;
 
 /** An HDFS cluster in one JVM, which also answers the commands of {@link FileCommands}. */
 final class MiniCluster extends FileCommands {
+  /** The policy that needs the fewest DataNodes, which is three. */
+  private static final String XOR = "XOR-2-1-1024k";
+
   private MiniDFSCluster cluster;
 
   private MiniCluster(String[] settings) {
@@ -24,6 +28,11 @@ final class MiniCluster extends FileCommands {
       case "standby" -> cluster.transitionToStandby(Integer.parseInt(arguments[0]));
       case "observer" -> cluster.transitionToObserver(Integer.parseInt(arguments[0]));
       case "shut-down" -> cluster.shutdownNameNode(Integer.parseInt(arguments[0]));
+      case "erasure-code" -> {
+        cluster.startDataNodes(configuration, 2, true, null, null);
+        cluster.getFileSystem().enableErasureCodingPolicy(XOR);
+        cluster.getFileSystem().setErasureCodingPolicy(new Path(arguments[0]), XOR);
+      }
       default -> {
         return super.run(command, arguments);
       }
