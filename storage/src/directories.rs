@@ -79,15 +79,9 @@ impl<D: Directories> DirectoryTree<D> {
     }
 
     async fn discard(&self, path: &str, trash: Option<&str>) -> Result<()> {
-        if let Some(trash) = trash {
-            let moved =
-                async { self.move_directory(path, &file_system::place_in_trash(self, trash, path).await?).await };
-            match moved.await {
-                Ok(()) => return Ok(()),
-                Err(error) => rules::log_trash_failure(path, &error),
-            }
-        }
-        self.calls.delete(path, true).await
+        let Some(trash) = trash else { return self.calls.delete(path, true).await };
+        let moved = async { self.move_directory(path, &file_system::place_in_trash(self, trash, path).await?).await };
+        file_system::trashed(moved.await)
     }
 
     async fn delete_unless_occupied(&self, path: String) -> Result<()> {

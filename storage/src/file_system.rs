@@ -110,3 +110,13 @@ pub(crate) async fn place_in_trash(system: &impl Remote, trash: &str, path: &str
     }
     Ok(target)
 }
+
+/// What does not reach the trash stays. An outage or a missing right must not turn into a deletion for good.
+pub(crate) fn trashed(outcome: Result<()>) -> Result<()> {
+    match outcome {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(Error::other(format!("the trash does not take it, and only a purge skips the trash: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -65,6 +65,11 @@ impl Storage {
         self.stores.place(location).map(drop)
     }
 
+    /// The directories that mounts lead to. To clients, each is the top of a file system.
+    pub fn mount_targets(&self) -> impl Iterator<Item = &Location> {
+        self.stores.mounts.targets()
+    }
+
     /// Reads a whole regular file of at most `max_bytes`.
     pub async fn read(&self, file: &Location, max_bytes: u64) -> Result<Bytes, StorageError> {
         let place = self.stores.place(file)?;
@@ -181,7 +186,8 @@ impl Storage {
 
     /// Deletes `root` and all below it, apart from the places in `keep`. Links are removed, never followed.
     ///
-    /// With `trash`, they are moved into its folder `Current` as Hadoop does, and deleted only if that fails.
+    /// With `trash`, they are moved into its folder `Current` as Hadoop does. What is on another file system is
+    /// deleted. So is a local file that cannot be moved, while a remote one stays and the call fails.
     pub async fn delete_tree(
         &self,
         root: &Location,

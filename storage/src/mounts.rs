@@ -28,6 +28,10 @@ impl Mounts {
         Ok(Self(table))
     }
 
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &Location> {
+        self.0.iter().map(|(_, target)| target)
+    }
+
     /// Where `location` really lies. Its dot segments are resolved first, so they cannot leave the target.
     pub(crate) fn resolve(&self, location: &Location) -> Result<Location, StorageError> {
         if location.scheme() != Scheme::Other {

@@ -98,10 +98,6 @@ pub(crate) fn trash_suffix() -> String {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis().to_string()
 }
 
-pub(crate) fn log_trash_failure(path: &str, error: &Error) {
-    tracing::warn!(path, error = error.to_string(), "Deleting what cannot be moved to the trash");
-}
-
 pub(crate) fn check_size(size: u64, max_bytes: u64) -> Result<()> {
     if size > max_bytes {
         return Err(Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {max_bytes} bytes")));

@@ -35,7 +35,7 @@ pub struct Limits {
     /// For one attempt at a request. Each MiB that it moves adds a second.
     pub timeout: Duration,
     pub retries: u32,
-    /// Requests in flight for one call.
+    /// Files or directories that one call works on at once.
     pub concurrency: usize,
 }
 

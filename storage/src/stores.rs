@@ -75,7 +75,7 @@ impl Place {
 
 #[derive(Default)]
 pub(crate) struct Stores {
-    mounts: Mounts,
+    pub(crate) mounts: Mounts,
     objects: ObjectStores,
     hdfs: Option<Hdfs>,
     concurrency: usize,

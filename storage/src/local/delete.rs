@@ -65,7 +65,7 @@ fn discard(path: &Path, trash: Option<&Path>, remove: fn(&Path) -> Result<()>) -
     if let Some(trash) = trash {
         match move_to_trash(path, trash) {
             Ok(()) => return Ok(()),
-            Err(error) => rules::log_trash_failure(&path.to_string_lossy(), &error),
+            Err(error) => tracing::warn!(?path, %error, "Deleting what cannot be moved to the trash"),
         }
     }
     unless_missing(remove(path)).map(drop)

@@ -203,9 +203,7 @@ impl Service for Container {
             self.sign(&mut part).await?;
             parts.push(part);
         }
-        multipart::unconfirmed(
-            self.send(multipart::enclose(self.operation(Method::POST, "batch"), &parts)).await?,
-            keys,
-        )
+        let batch = multipart::enclose(self.operation(Method::POST, "batch"), &parts);
+        Ok(multipart::unconfirmed(&self.send(batch).await?, keys))
     }
 }

@@ -189,6 +189,6 @@ impl Service for GcsBucket {
     async fn delete_batch(&self, keys: Vec<String>) -> Result<Vec<String>> {
         let parts = keys.iter().map(|key| self.object(Method::DELETE, key).build()).collect::<Result<Vec<_>>>()?;
         let batch = multipart::enclose(self.api(Method::POST, "batch/storage/v1"), &parts);
-        multipart::unconfirmed(self.send(batch).await?, keys)
+        Ok(multipart::unconfirmed(&self.send(batch).await?, keys))
     }
 }

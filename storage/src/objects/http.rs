@@ -163,7 +163,7 @@ impl Reply {
         self.header("x-ms-error-code").map_or_else(|| self.complaint().code, String::from)
     }
 
-    pub(super) fn is_outage(&self) -> bool {
+    fn is_outage(&self) -> bool {
         matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=504)
     }
 

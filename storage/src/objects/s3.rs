@@ -5,7 +5,7 @@ mod credentials;
 mod profiles;
 mod sources;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Result;
 use std::sync::Arc;
 
@@ -24,6 +24,8 @@ use super::http::{Http, Reply, Request, encode_path, not_understood};
 use super::service::{Creation, Object, Page, Service};
 use crate::{CloudVariables, Endpoint, S3Settings, StorageError};
 
+const ENCRYPTION: &str = "x-amz-server-side-encryption";
+const KMS_KEY: &str = "x-amz-server-side-encryption-aws-kms-key-id";
 const DEFAULT_PART_SIZE: u64 = 1 << 30;
 const MAX_REMEMBERED_REGIONS: usize = 1000;
 
@@ -138,9 +140,7 @@ impl S3Bucket {
     /// A request that makes an object.
     fn write(&self, method: Method, key: &str) -> Request {
         match &self.s3.kms_key {
-            Some(kms_key) => request(method, key)
-                .header("x-amz-server-side-encryption", "aws:kms")
-                .header("x-amz-server-side-encryption-aws-kms-key-id", kms_key),
+            Some(kms_key) => request(method, key).header(ENCRYPTION, "aws:kms").header(KMS_KEY, kms_key),
             None => request(method, key),
         }
     }
@@ -221,11 +221,7 @@ impl Service for S3Bucket {
     }
 
     async fn copy(&self, from: &Object, to: &str) -> Result<()> {
-        if from.size > self.s3.part_size {
-            self.copy_in_parts(&from.key, to).await
-        } else {
-            self.copy_whole(from, to).await
-        }
+        self.copy_object(&from.key, to).await
     }
 
     async fn delete(&self, key: &str) -> Result<()> {
@@ -248,12 +244,9 @@ impl Service for S3Bucket {
         let body = format!("<Delete>{}</Delete>", plain.iter().map(object).collect::<String>());
         let post = request(Method::POST, "").query(&[("delete", "")]);
         let reply = self.send(with_checked_body(post, "application/xml", body.into())).await?;
-        if reply.is_outage() {
-            return Err(reply.failure());
-        }
         // A refusal of single keys is a 200.
         let deleted = reply.xml::<DeleteResult>().map(|result| result.deleted).unwrap_or_default();
-        let deleted: std::collections::HashSet<String> = deleted.into_iter().map(|object| object.key).collect();
+        let deleted: HashSet<String> = deleted.into_iter().map(|object| object.key).collect();
         unconfirmed.extend(plain.into_iter().filter(|key| !deleted.contains(key)));
         Ok(unconfirmed)
     }

@@ -148,7 +148,7 @@ impl FileSystem for Bucket {
                 let Some(entry) = self.service.head(&key).await?.map(Entry::from) else { return Ok(()) };
                 let saved =
                     async { self.save(&entry, &file_system::place_in_trash(self, trash, &entry.path).await?).await };
-                excuse_refusal(&entry.path, saved.await)
+                file_system::trashed(saved.await)
             };
             try_each(keys.clone(), self.concurrency, save).await?;
         }
@@ -180,7 +180,7 @@ impl Bucket {
     async fn sweep(&self, root: &str, keep: &Keep, trash: Option<String>, spare_root: bool) -> Result<bool> {
         rules::refuse_top(root)?;
         let bin = match trash.filter(|trash| !format!("{trash}/").starts_with(&format!("{root}/"))) {
-            Some(trash) => excuse_refusal(root, file_system::place_in_trash(self, &trash, root).await.map(Some))?,
+            Some(trash) => Some(file_system::place_in_trash(self, &trash, root).await?),
             None => None,
         };
         let is_spared = |entry: &Entry| {
@@ -197,7 +197,7 @@ impl Bucket {
                     // The raw key keeps `a//b` apart from `a/b`.
                     let path = if entry.is_marker { entry.path.clone() } else { format!("/{}", entry.object.key) };
                     let saved = self.save(&entry, &format!("{bin}{}", path.strip_prefix(root).unwrap_or(&path))).await;
-                    excuse_refusal(&entry.path, saved).map(|()| entry)
+                    file_system::trashed(saved).map(|()| entry)
                 };
                 entries = try_each(entries, self.concurrency, save).await?;
             }
@@ -264,16 +264,4 @@ impl Bucket {
 
 fn below<'a>(directory: &str, path: &'a str) -> &'a str {
     path.strip_prefix(directory).unwrap_or(path)
-}
-
-/// What the trash will never take is deleted without it. After any other failure the files stay, to be tried again.
-fn excuse_refusal<T: Default>(path: &str, outcome: Result<T>) -> Result<T> {
-    match outcome {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
-        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidFilename) => {
-            rules::log_trash_failure(path, &error);
-            Ok(T::default())
-        }
-        other => other,
-    }
 }

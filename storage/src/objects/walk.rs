@@ -106,6 +106,8 @@ impl Bucket {
     }
 
     /// The entries at `path` that a walk does not find: a file, and markers without a final slash.
+    ///
+    /// Only a walk proves that the bucket exists and may be read.
     pub(super) async fn beside(&self, path: &str) -> Result<Vec<Entry>> {
         if path == "/" {
             return Ok(Vec::new());
@@ -113,14 +115,21 @@ impl Bucket {
         let (key, folder) = (key(path)?, format!("{path}{FOLDER_SUFFIX}"));
         let old_marker = async {
             let Ok(folder) = self::key(&folder) else { return Ok(None) };
-            self.service.head(folder).await
+            self.look_for(folder).await
         };
-        let (own, old_marker) = tokio::join!(self.service.head(key), old_marker);
-        // Rights that end at this directory do not cover its neighbour.
-        let old_marker = match old_marker {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
-            other => other?,
-        };
-        Ok(own?.into_iter().chain(old_marker).map(Entry::from).filter(|entry| entry.path == path).collect())
+        let (own, old_marker) = tokio::join!(self.look_for(key), old_marker);
+        Ok(own?.into_iter().chain(old_marker?).map(Entry::from).filter(|entry| entry.path == path).collect())
+    }
+
+    /// Rights to `dir/*` do not cover the key `dir`. What can be neither read nor listed is not this server's.
+    async fn look_for(&self, key: &str) -> Result<Option<Object>> {
+        let is_denied = |error: &Error| error.kind() == ErrorKind::PermissionDenied;
+        match self.service.head(key).await {
+            Err(error) if is_denied(&error) => match self.service.list(key, 1, None).await {
+                Err(error) if is_denied(&error) => Ok(None),
+                page => Ok(page?.objects.into_iter().find(|object| object.key == key)),
+            },
+            other => other,
+        }
     }
 }

@@ -5,10 +5,9 @@ use std::io::{ErrorKind, Result};
 use http::Method;
 use serde::Deserialize;
 
-use super::{S3Bucket, is_missing_key, request};
+use super::{ENCRYPTION, KMS_KEY, S3Bucket, is_missing_key, request};
 use crate::concurrent::try_each;
 use crate::objects::http::{Reply, Request, encode_path};
-use crate::objects::service::Object;
 
 const MAX_PARTS: u64 = 10_000;
 const PARTS_AT_ONCE: usize = 4;
@@ -26,23 +25,35 @@ struct Copied {
 }
 
 impl S3Bucket {
-    pub(super) async fn copy_whole(&self, from: &Object, to: &str) -> Result<()> {
-        let copy = self.write(Method::PUT, to).header("x-amz-copy-source", &self.source(&from.key));
-        self.finish(copy.copying(from.size)).await.map(drop)
+    pub(super) async fn copy_object(&self, from: &str, to: &str) -> Result<()> {
+        let source = self.send(request(Method::HEAD, from)).await?.unless_missing()?.ok_or(ErrorKind::NotFound)?;
+        let size = source.content_length()?;
+        if size > self.s3.part_size {
+            return self.copy_in_parts(from, &source, to).await;
+        }
+        let copy = self.write_like(&source, Method::PUT, to).header("x-amz-copy-source", &self.source(from));
+        self.finish(copy.copying(size)).await.map(drop)
     }
 
-    pub(super) async fn copy_in_parts(&self, from: &str, to: &str) -> Result<()> {
-        let source = self.send(request(Method::HEAD, from)).await?.unless_missing()?.ok_or(ErrorKind::NotFound)?;
+    /// A copy would get the bucket's default encryption, so one that an engine chose is named again.
+    fn write_like(&self, source: &Reply, method: Method, key: &str) -> Request {
+        match (&self.s3.kms_key, source.header(ENCRYPTION), source.header(KMS_KEY)) {
+            (None, Some(kind), Some(kms_key)) => request(method, key).header(ENCRYPTION, kind).header(KMS_KEY, kms_key),
+            _ => self.write(method, key),
+        }
+    }
+
+    async fn copy_in_parts(&self, from: &str, source: &Reply, to: &str) -> Result<()> {
         // Unlike a whole copy, this does not carry the metadata over, in which clients may keep encryption keys.
         let is_metadata =
             |name: &&str| name.starts_with("x-amz-meta-") || matches!(*name, "content-type" | "content-encoding");
-        let mut begin = self.write(Method::POST, to).query(&[("uploads", "")]);
+        let mut begin = self.write_like(source, Method::POST, to).query(&[("uploads", "")]);
         for name in source.headers.keys().map(|name| name.as_str()).filter(is_metadata) {
             begin = source.header(name).into_iter().fold(begin, |begin, value| begin.header(name, value));
         }
         let upload: Upload = self.send(begin).await?.xml()?;
         let in_upload = |method| request(method, to).query(&[("uploadId", &upload.id)]);
-        let outcome = self.copy_parts(from, &source, in_upload(Method::PUT), in_upload(Method::POST)).await;
+        let outcome = self.copy_parts(from, source, in_upload(Method::PUT), in_upload(Method::POST)).await;
         if outcome.is_err() {
             // Parts that are left cost money. The copy's own error is the one to report.
             let _ = self.send(in_upload(Method::DELETE)).await;

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::objects::http::{Http, Request, Signer, Unsigned, check_credential, encode_pairs, no_credentials};
 
 const RENEWAL_MARGIN: Duration = Duration::from_secs(300);
-/// After a renewal has failed, while the old credentials still hold.
+/// Between attempts at a renewal, while the old credentials still hold.
 const RENEWAL_PAUSE: Duration = Duration::from_secs(10);
 
 pub(super) enum Credentials {
@@ -39,13 +39,9 @@ pub(super) struct Sts {
 pub(super) struct Temporary {
     issuer: Issuer,
     http: Http,
-    state: tokio::sync::Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    lease: Option<Lease>,
-    failure: Option<(Instant, String)>,
+    lease: parking_lot::Mutex<Option<Lease>>,
+    /// Held while callers who have no credentials wait for a fetch.
+    last_failure: tokio::sync::Mutex<Option<(Instant, String)>>,
 }
 
 struct Lease {
@@ -56,7 +52,8 @@ struct Lease {
 
 impl Credentials {
     pub(super) fn temporary(issuer: Issuer, http: &Http) -> Self {
-        Self::Temporary(Box::new(Temporary { issuer, http: http.clone(), state: Default::default() }))
+        let (lease, last_failure) = Default::default();
+        Self::Temporary(Box::new(Temporary { issuer, http: http.clone(), lease, last_failure }))
     }
 
     async fn get(&self) -> Result<Arc<AwsCredential>> {
@@ -72,27 +69,52 @@ impl Credentials {
 
 impl Temporary {
     async fn get(&self) -> Result<Arc<AwsCredential>> {
-        let asked_at = Instant::now();
-        let mut state = self.state.lock().await;
-        let is_due = state.lease.as_ref().is_none_or(|lease| lease.renew_at <= SystemTime::now());
-        // Those who waited for a fetch that failed share its failure.
-        if is_due && state.failure.as_ref().is_none_or(|(failed_at, _)| *failed_at < asked_at) {
-            match self.issuer.fetch(&self.http).await.and_then(Issued::lease) {
-                Ok(lease) => return Ok(state.lease.insert(lease).credential.clone()),
-                Err(error) => {
-                    tracing::warn!(error = error.to_string(), "Cannot fetch AWS credentials");
-                    state.failure = Some((Instant::now(), error.to_string()));
-                    if let Some(lease) = &mut state.lease {
-                        lease.renew_at = lease.ends_at.min(SystemTime::now() + RENEWAL_PAUSE);
-                    }
-                }
+        if self.claim_renewal() {
+            // The old credentials still hold, so only this caller waits, and not for long.
+            if tokio::time::timeout(self.http.limits.timeout / 2, self.renew()).await.is_err() {
+                log_failure("their issuer is slow to answer");
             }
         }
-        match &state.lease {
-            Some(lease) if SystemTime::now() < lease.ends_at => Ok(lease.credential.clone()),
-            _ => Err(no_credentials(state.failure.as_ref().map_or("they have expired", |(_, reason)| reason))),
+        if let Some(credential) = self.valid() {
+            return Ok(credential);
+        }
+        let asked_at = Instant::now();
+        let mut last_failure = self.last_failure.lock().await;
+        match (self.valid(), &*last_failure) {
+            (Some(credential), _) => Ok(credential),
+            // Those who waited for a fetch that failed share its failure.
+            (None, Some((failed_at, reason))) if *failed_at >= asked_at => Err(no_credentials(reason)),
+            (None, _) => self.renew().await.map_err(|error| {
+                *last_failure = Some((Instant::now(), error.to_string()));
+                no_credentials(error)
+            }),
         }
     }
+
+    fn valid(&self) -> Option<Arc<AwsCredential>> {
+        let lease = self.lease.lock();
+        lease.as_ref().filter(|lease| SystemTime::now() < lease.ends_at).map(|lease| lease.credential.clone())
+    }
+
+    /// True for one caller in each pause, while the credentials near their end.
+    fn claim_renewal(&self) -> bool {
+        let (mut lease, now) = (self.lease.lock(), SystemTime::now());
+        let Some(due) = lease.as_mut().filter(|lease| (lease.renew_at..lease.ends_at).contains(&now)) else {
+            return false;
+        };
+        due.renew_at = now + RENEWAL_PAUSE;
+        true
+    }
+
+    async fn renew(&self) -> Result<Arc<AwsCredential>> {
+        let issued = self.issuer.fetch(&self.http).await.and_then(Issued::lease);
+        let lease = issued.inspect_err(|error| log_failure(&error.to_string()))?;
+        Ok(self.lease.lock().insert(lease).credential.clone())
+    }
+}
+
+fn log_failure(error: &str) {
+    tracing::warn!(error, "Cannot fetch AWS credentials");
 }
 
 #[derive(Deserialize)]
