@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.hive import eventually, put_file, refused, table
+from harness.hive import eventually, external, put_file, refused, table
 from harness.hive_tables import partition, partitioned
 from harness.http_proxy import HttpProxy
 from harness.minio import Minio
@@ -15,7 +15,7 @@ from harness.replicas import replicas
 from harness.rest_api import files_in
 from harness.store import sql
 from harness.system import strace
-from harness.thrift import Client
+from harness.thrift import Client, ThriftError
 
 SHORT_LEASE = {"jobs.lease": "1s"}
 DAYS = range(3)
@@ -137,7 +137,7 @@ class Gate(HttpProxy):
         if self.status:
             return request.send_error(self.status)
         self.opened.wait(60)
-        request.close_connection = True
+        request.close_connection = True  # a server that still lives then tries again
 
 
 def is_copy(request):
@@ -153,8 +153,8 @@ class OnS3:
 
     def __init__(self, minio, gate, new_skep):
         self.minio, self.gate, self.bucket = minio, gate, minio.create_bucket()
-        warehouse = {"warehouse": f"{minio.root(self.bucket)}/w", "storage.retries": 1}
-        self.server = new_skep({**minio.settings(gate.port), **warehouse, **SHORT_LEASE})
+        warehouse = {"warehouse": f"{minio.root(self.bucket)}/w", "storage.retries": 1, "jobs.lease": "3s"}
+        self.server = new_skep({**minio.settings(gate.port), **warehouse})
         call(self.server, "create_table", partitioned("default", "old", "day int"))
         call(self.server, "add_partitions", [partition("default", "old", day) for day in DAYS])
         for key in self.files_of("old"):
@@ -212,6 +212,51 @@ def test_a_copy_that_fails_changes_nothing(s3):
     with refused("Meta"):
         rename(s3.server, "old", "new")
     s3.assert_only("old", gone="new")
+
+
+@on_sqlite
+def test_what_happens_during_a_copy_is_refused_or_fails_it(s3):
+    s3.gate.close(is_copy)
+    with ThreadPoolExecutor(1) as pool:
+        renaming = pool.submit(rename, s3.server, "old", "new")
+        assert s3.gate.reached.wait(30)
+        for change in (
+            ("add_partition", partition("default", "old", 9)),
+            ("drop_partition", "default", "old", ["1"], True),
+            ("drop_table", "default", "old", True),
+            ("create_table", table("default", "new")),
+        ):
+            with pytest.raises(ThriftError, match="is being moved"):
+                call(s3.server, *change)
+        s3.minio.put(s3.bucket, "w/old/day=1/inserted", b"rows")
+        s3.gate.opened.set()
+        assert "was changed while it was copied" in str(renaming.exception())
+    assert s3.minio.files(s3.bucket) == sorted([*s3.files_of("old"), "w/old/day=1/inserted"])
+    assert s3.keys_of("new") == [] and jobs(s3.server) == []
+
+
+@on_sqlite
+def test_a_slow_drop_spares_the_files_of_a_successor_that_did_not_wait(s3):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: s3.minio.put(s3.bucket, f"w/old/day=0/{number}"), range(1001)))
+        s3.gate.close(is_delete)
+        dropping = pool.submit(call, s3.server, "drop_table", "default", "old", True)
+        assert s3.gate.reached.wait(30)
+        s3.minio.put(s3.bucket, "w/old/successor", b"rows")
+        s3.gate.opened.set()
+        dropping.result()
+    assert s3.minio.files(s3.bucket) == ["w/old/successor"]
+
+
+@on_sqlite
+def test_a_table_from_before_its_mount_keeps_its_files(new_skep, tmp_path):
+    server, file = new_skep(), put_file(tmp_path / "real/t/inner/part-0")
+    call(server, "create_table", external("default", "inner", "viewfs://cluster/t/inner"))
+    server.settings["storage.mounts"] = f'{{"viewfs://cluster" = "file:{tmp_path}/real"}}'
+    call(server.restart(), "create_table", table("default", "outer", "viewfs://cluster/t"))
+    put_file(tmp_path / "real/t/part-0")
+    call(server, "drop_table", "default", "outer", True)
+    assert files_in(tmp_path / "real") == {file}
 
 
 @on_sqlite

@@ -42,7 +42,7 @@ def test_a_move_is_undone_though_its_source_was_made_again(new_skep, written_sin
     (source / "empty").mkdir()
     if written_since:
         put_file(source / "part-1")
-    move = {"source": f"file:{source}", "destination": f"file:{destination}", "by_copy": False}
+    move = {"source": f"file:{source}", "destination": f"file:{destination}"}
     sql(server, "INSERT INTO jobs VALUES (999, 1, 0, 999, 0)")
     sql(server, f"INSERT INTO job_parts VALUES (999, 0, '{json.dumps({'to_table': 1, 'directories': [move]})}')")
 

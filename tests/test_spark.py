@@ -6,18 +6,16 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from harness.java import classpath_of, jars
-from harness.spark import local_spark
+from harness.spark import ICEBERG_EXTENSIONS, ICEBERG_RUNTIME, iceberg_catalogs, local_spark
 
 pytestmark = pytest.mark.spark
-
-RUNTIME = "!org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0"
 
 
 @pytest.fixture(scope="module")
 def spark_context(tmp_path_factory):
     settings = {
-        "spark.driver.extraClassPath": classpath_of(jars(RUNTIME)),
-        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.driver.extraClassPath": classpath_of(jars(ICEBERG_RUNTIME)),
+        "spark.sql.extensions": ICEBERG_EXTENSIONS,
     }
     with local_spark(tmp_path_factory.mktemp("spark"), settings) as session:
         yield session.sparkContext
@@ -27,13 +25,8 @@ def spark_context(tmp_path_factory):
 def sql(spark_context, skep):
     """Runs a statement and returns its rows. The catalogs `rest` and `hive` are the server's two ports."""
     session = SparkSession(spark_context).newSession()
-    for kind, uri in (("rest", skep.rest_uri), ("hive", skep.thrift_uri)):
-        catalog = f"spark.sql.catalog.{kind}"
-        session.conf.set(catalog, "org.apache.iceberg.spark.SparkCatalog")
-        session.conf.set(f"{catalog}.type", kind)
-        session.conf.set(f"{catalog}.uri", uri)
-        # Otherwise Spark itself serves a table for 30 seconds without asking again.
-        session.conf.set(f"{catalog}.cache-enabled", "false")
+    for key, value in iceberg_catalogs(skep).items():
+        session.conf.set(key, value)
     return lambda statement: [tuple(row) for row in session.sql(statement).collect()]
 
 

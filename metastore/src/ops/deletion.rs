@@ -1,5 +1,7 @@
 //! What may be deleted: the files of dropped objects, and nothing else.
 
+use std::collections::HashSet;
+
 use futures_util::StreamExt;
 use skep_idl::hive::Table;
 use skep_storage::{Location, LocationKey, Storage};
@@ -40,6 +42,7 @@ impl Disposal {
 }
 
 /// What else lives at, above or below a place.
+#[derive(Clone)]
 pub(super) struct Neighbours {
     place: LocationKey,
     /// Tables, partitions, and both ends of the moves that are under way.
@@ -61,6 +64,11 @@ impl Neighbours {
     /// For a database that is about to be dropped.
     pub(super) fn forget_own_database(&mut self) {
         self.databases.retain(|database| *database != self.place);
+    }
+
+    /// Overlooks a table or a partition that lies exactly here.
+    pub(super) fn forget_tenant(&mut self) {
+        self.data.retain(|other| *other != self.place);
     }
 
     /// The places to spare when it is deleted on a table's behalf, or `None` if it must stay whole.
@@ -87,7 +95,7 @@ pub(super) fn deletable(
     let check = |location: Location| match storage.check_served(&location) {
         Ok(()) => Ok(location),
         Err(error) => {
-            Err(Error::Storage(format!("Cannot delete {location}: {error}. Or drop it without deleting its data")))
+            Err(Error::Storage(format!("Cannot delete the files: {error}. Or drop it without deleting its data")))
         }
     };
     locations.into_iter().map(|location| check(Location::parse(location.as_ref())?)).collect()
@@ -165,17 +173,22 @@ impl Metastore {
         let (place, spelled, subject) = (self.storage.identity(location).await?, location.key(), subject.clone());
         let is_protected = place.is_root() || self.protected.iter().any(|protected| place.contains(protected));
         let read = move |db: &mut Db| {
-            let data = [
-                places::data_overlapping(db, &place, &subject)?,
-                places::links_within(db, &place, &spelled, &subject)?,
-            ]
-            .concat();
-            let found = Neighbours {
-                databases: places::databases_within(db, &place)?,
-                data,
-                place: place.clone(),
-                is_protected,
-            };
+            let mut data = places::links_within(db, &place, &spelled, &subject)?;
+            let mut databases = Vec::new();
+            // A key that was stored before its file system or its mount was configured is as it was spelled.
+            for root in HashSet::from([&place, &spelled]) {
+                let real = |key: LocationKey| match key.as_str().strip_prefix(root.as_str()) {
+                    Some("") => place.clone(),
+                    None => {
+                        place.ancestors().last().map_or(place.clone(), |above| LocationKey::from_stored(above.into()))
+                    }
+                    Some(rest) => place.join(rest.trim_end_matches('/')),
+                };
+                let real = |key| if *root == place { key } else { real(key) };
+                data.extend(places::data_overlapping(db, root, &subject)?.into_iter().map(real));
+                databases.extend(places::databases_within(db, root)?.into_iter().map(real));
+            }
+            let found = Neighbours { databases, data, place: place.clone(), is_protected };
             Ok((found, moves::ends_under_way(db)?))
         };
         // In one snapshot, a directory on its way shows either as a move or as its owner's new location.

@@ -2,7 +2,7 @@
 
 use skep_storage::Location;
 
-use super::Metastore;
+use super::{Metastore, moves};
 use crate::error::{Error, Result};
 use crate::store::places::Subject;
 
@@ -16,6 +16,10 @@ impl Metastore {
     ) -> Result<T> {
         let mut made = Vec::new();
         directories.retain(|directory| self.storage.serves(directory));
+        let on_objects: Vec<_> = directories.iter().filter(|each| self.is_on_object_store(each)).cloned().collect();
+        if !on_objects.is_empty() {
+            self.store.read(move |db| moves::check_not_being_copied(db, &on_objects)).await?;
+        }
         let outcome = match self.storage.make_directories(directories, &mut made).await {
             Ok(()) => change.await,
             Err(error) => Err(error.into()),
@@ -24,5 +28,9 @@ impl Metastore {
             self.remove_unused_directories(made, &subject).await;
         }
         outcome
+    }
+
+    pub(super) fn is_on_object_store(&self, directory: &Location) -> bool {
+        self.storage.moves_by_copy(directory, directory)
     }
 }

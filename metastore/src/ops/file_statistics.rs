@@ -50,12 +50,14 @@ impl Metastore {
         {
             return Ok(());
         }
-        let usage = self.storage.usage(&[location]).await?.pop().flatten();
-        if is_new && usage.is_none() {
-            return Ok(());
-        }
-        if !hints.do_not_count {
-            accuracy::set_file_statistics(parameters, usage.unwrap_or_default());
+        if is_new || !hints.do_not_count {
+            let usage = self.storage.usage(&[location]).await?.pop().flatten();
+            if is_new && usage.is_none() {
+                return Ok(());
+            }
+            if !hints.do_not_count {
+                accuracy::set_file_statistics(parameters, usage.unwrap_or_default());
+            }
         }
         accuracy::set_basic(parameters, hints.from_task);
         Ok(())

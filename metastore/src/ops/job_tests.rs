@@ -16,6 +16,7 @@ on_each_database!(
     a_move_whose_server_lives_is_left_alone,
     a_paused_server_undoes_the_move_that_it_made_late,
     a_paused_server_leaves_a_move_that_was_repeated_elsewhere,
+    work_that_two_must_not_do_ends_before_its_lease,
     a_resumed_purge_deletes_only_recorded_files,
     a_resumed_drop_spares_a_successors_files_of_the_same_name,
     a_job_of_several_parts_comes_back_whole,
@@ -44,7 +45,7 @@ async fn table_to_move(site: &Site, metastore: &Metastore) -> Moves {
     put(site, &["warehouse/t/data"]);
     let (source, destination) = (site.location("warehouse/t"), site.location("warehouse/u"));
     let to_table = metastore.table(&anyone(), &named("t")).await.unwrap().id;
-    Moves { to_table, directories: vec![Move { source, destination, by_copy: false }] }
+    Moves { to_table, directories: vec![Move { source, destination, copies: None }] }
 }
 
 fn make_move(site: &Site) {
@@ -108,6 +109,21 @@ async fn a_paused_server_leaves_a_move_that_was_repeated_elsewhere(site: Site) {
     assert_eq!((holder_of_data(&site), count(&metastore, Kind::Moves).await), (vec!["u"], 0));
 }
 
+async fn work_that_two_must_not_do_ends_before_its_lease(site: Site) {
+    let metastore = site.open().await;
+    let lease = record(&metastore, table_to_move(&site, &metastore).await, OVER).await;
+    assert!(metastore.unless_lapsed(&lease, async { Ok(()) }).await.is_ok());
+
+    metastore.clock.advance(Duration::from_secs(1));
+    let (successor, _) = metastore.adopt::<Moves>().await.unwrap().unwrap();
+    let endless = metastore.unless_lapsed(&lease, std::future::pending::<Result<()>>());
+    lease.forget_renewal();
+    assert!(endless.await.is_err() && metastore.confirm(&lease).await.is_err());
+    let job = lease.job;
+    assert!(matches!(metastore.store.write(move |tx| jobs::take_back(tx, job, 1)).await.unwrap(), jobs::Fate::Taken));
+    assert!(metastore.store.write(move |tx| jobs::end(tx, successor.job)).await.unwrap());
+}
+
 async fn a_resumed_purge_deletes_only_recorded_files(site: Site) {
     let metastore = site.open().await;
     let files = ["warehouse/t/old", "warehouse/t/successor", "warehouse/outside"];
@@ -132,10 +148,12 @@ async fn a_resumed_drop_spares_a_successors_files_of_the_same_name(site: Site) {
     metastore.store.write(move |tx| stock.record(tx, doomed()).map(drop)).await.unwrap();
     std::fs::write(site.path("warehouse/t/p=2/000000_0"), "the successor's rows").unwrap();
     put(&site, &["warehouse/t/new"]);
+    metastore.create_table(&anyone(), table("t"), vec![], Default::default()).await.unwrap();
 
     metastore.clock.advance(Duration::from_secs(11));
     metastore.resume_sweeps().await.unwrap();
-    let left = ["p=1", ".hidden", "p=2/000000_0", "new"].map(|file| site.path("warehouse/t").join(file).exists());
+    let left =
+        ["p=1/000000_0", ".hidden", "p=2/000000_0", "new"].map(|file| site.path("warehouse/t").join(file).exists());
     assert_eq!((left, count(&metastore, Kind::Sweep).await), ([false, false, true, true], 0));
 }
 

@@ -30,6 +30,11 @@ impl Lease {
         Self { job, renewed: Mutex::new(Some(Instant::now())) }
     }
 
+    /// Ends a little early, for the requests that are on their way to storage by then.
+    fn time_left(&self, length: Duration) -> Option<Duration> {
+        (length / 10 * 9).checked_sub(self.renewed.lock().as_ref()?.elapsed())
+    }
+
     pub(super) fn forget_renewal(&self) {
         *self.renewed.lock() = None;
     }
@@ -56,10 +61,23 @@ impl Metastore {
         }
     }
 
+    /// Awaits `work`, but drops it before another server can take the job over. For work that harms if two do it.
+    pub(super) async fn unless_lapsed<T>(&self, lease: &Lease, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let lapse = async {
+            while let Some(left) = lease.time_left(self.settings.job_lease) {
+                tokio::time::sleep(left).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = lapse => Err(lost_lease()),
+            outcome = work => outcome,
+        }
+    }
+
     /// Fails unless the job is still this server's. The store is asked only when the lease is near its end.
     pub(super) async fn confirm(&self, lease: &Lease) -> Result<()> {
-        let is_recent = lease.renewed.lock().is_some_and(|time| time.elapsed() < self.settings.job_lease / 5 * 4);
-        if is_recent { Ok(()) } else { self.renew(lease).await }
+        if lease.time_left(self.settings.job_lease).is_some() { Ok(()) } else { self.renew(lease).await }
     }
 
     async fn renew(&self, lease: &Lease) -> Result<()> {

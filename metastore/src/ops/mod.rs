@@ -100,7 +100,7 @@ impl Metastore {
         if let Some(trash) = &settings.trash {
             untouchable.push(storage.identity(trash).await?);
         }
-        for root in [&warehouse].into_iter().chain(&settings.external_warehouse) {
+        for root in [&warehouse].into_iter().chain(&settings.external_warehouse).chain(storage.mount_targets()) {
             protected.push(storage.identity(root).await?);
         }
         protected.extend(untouchable.iter().cloned());

@@ -1,27 +1,31 @@
 //! Puts directories back when the change that moved them was not committed.
 
+use std::collections::HashSet;
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use skep_storage::{Location, LocationKey};
 
 use super::Metastore;
-use super::leases::Lease;
-use super::moves::{Move, Moves};
+use super::leases::{Lease, lost_lease};
+use super::moves::{Move, Moves, name_digest};
 use crate::clock::millis;
 use crate::error::{Error, Result};
-use crate::store::jobs::{self, Kind};
+use crate::store::jobs::{self, Fate, Kind};
 use crate::store::places::{self, Subject};
 use crate::store::{Db, Tx};
 
 const POLL_AT_START: Duration = Duration::from_millis(50);
+/// For another server that is undoing this one's moves.
+const LEASES_TO_WAIT: u32 = 3;
 
 impl Metastore {
     /// Undoes the moves whose lease has ended.
     pub(super) async fn undo_orphaned_moves(&self) -> Result<()> {
         while let Some((lease, moves)) = self.adopt::<Moves>().await? {
             tracing::warn!(source = first_source(&moves), "Undoing a directory move that did not finish");
-            report(&moves, self.finish(&lease, self.undo(&moves)).await);
+            report(&moves, self.finish(&lease, self.undo(&lease, &moves)).await);
         }
         Ok(())
     }
@@ -52,7 +56,7 @@ impl Metastore {
                 let Some(regained) = self.regain(&lease, &tried, may_have_committed).await? else { return Ok(()) };
                 lease = regained;
             }
-            self.finish(&lease, self.undo(&tried)).await
+            self.finish(&lease, self.undo(&lease, &tried)).await
         };
         report(&tried, undo.await);
     }
@@ -63,43 +67,41 @@ impl Metastore {
         for each in &tried.directories {
             destinations.push(self.storage.identity(&each.destination).await?);
         }
-        let (job, length, tried) = (lease.job, self.settings.job_lease, tried.clone());
-        let regain = move |tx: &mut Tx| {
-            if let Some(job) = jobs::take_back(tx, job, millis(length))? {
-                return Ok(Some(Lease::on(job)));
+        let (job, length, tried) = (lease.job, self.settings.job_lease, Arc::new((tried.clone(), destinations)));
+        let started = Instant::now();
+        while started.elapsed() < length * LEASES_TO_WAIT {
+            let tried = tried.clone();
+            let regain = move |tx: &mut Tx| match jobs::take_back(tx, job, millis(length))? {
+                Fate::Regained(job) => Ok(Break(Some(Lease::on(job)))),
+                Fate::Taken => Ok(Continue(())),
+                Fate::Ended if may_have_committed => Ok(Break(None)),
+                Fate::Ended => record_again(tx, &tried.0, &tried.1, length).map(Break),
+            };
+            if let Break(regained) = self.store.write(regain).await? {
+                return Ok(regained);
             }
-            if may_have_committed {
-                return Ok(None);
-            }
-            // Another server undid the job, maybe before this one had moved anything. The client may have tried again.
-            for place in &destinations {
-                if users_of(tx.db(), place, tried.to_table)?.contains(place) {
-                    return Ok(None);
-                }
-            }
-            tried.check_alone(tx.db())?;
-            Lease::on_new_job(tx, &tried, length).map(Some)
-        };
-        self.store.write(regain).await
+            tokio::time::sleep(length / 10).await;
+        }
+        Err(lost_lease())
     }
 
-    async fn undo(&self, moves: &Moves) -> Result<()> {
+    async fn undo(&self, lease: &Lease, moves: &Moves) -> Result<()> {
         let mut outcome = Ok(());
         for each in moves.directories.iter().rev() {
-            outcome = outcome.and(match each.by_copy {
-                true => self.delete_copies(each, moves.to_table).await,
-                false => self.move_back(each, moves.to_table).await,
+            self.confirm(lease).await?;
+            outcome = outcome.and(match &each.copies {
+                Some(copies) => self.unless_lapsed(lease, self.delete_copies(each, copies, moves.to_table)).await,
+                None => self.move_back(each, moves.to_table).await,
             });
         }
         outcome
     }
 
-    /// Only files that the source has too can be copies.
-    async fn delete_copies(&self, Move { source, destination, .. }: &Move, table: i64) -> Result<()> {
-        let originals = self.storage.list_files(source, Vec::new()).await?;
-        let copies = originals.iter().filter_map(|file| file.location.moved(source, destination)?.ok()).collect();
-        let (_, users) = self.place_and_users(destination, table).await?;
-        self.storage.delete_files(destination, copies, users.clone()).await?;
+    async fn delete_copies(&self, Move { destination, .. }: &Move, copies: &[u64], table: i64) -> Result<()> {
+        let ((_, users), copies) = (self.place_and_users(destination, table).await?, HashSet::<_>::from_iter(copies));
+        let present = self.storage.list_files(destination, users.clone()).await?.into_iter().map(|file| file.location);
+        let files = present.filter(|file| copies.contains(&name_digest(file, destination))).collect();
+        self.storage.delete_files(destination, files, users.clone()).await?;
         Ok(self.storage.prune_directories(destination, users).await?)
     }
 
@@ -133,6 +135,17 @@ impl Metastore {
         let place = self.storage.identity(location).await?;
         self.store.read(move |db| Ok((place.clone(), db.snapshot(|db| users_of(db, &place, table))?))).await
     }
+}
+
+/// Another server has undone the job, maybe before this one had moved anything. The client may have tried again since.
+fn record_again(tx: &mut Tx, tried: &Moves, destinations: &[LocationKey], length: Duration) -> Result<Option<Lease>> {
+    for place in destinations {
+        if users_of(tx.db(), place, tried.to_table)?.contains(place) {
+            return Ok(None);
+        }
+    }
+    tried.check_alone(tx.db())?;
+    Lease::on_new_job(tx, tried, length).map(Some)
 }
 
 /// The tables and partitions at, below or above `place`. That it lies in `table` does not count.

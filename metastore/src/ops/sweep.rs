@@ -3,7 +3,7 @@
 //! Their files are listed before the drop, and the list is stored with it. Whoever resumes the job deletes only files
 //! that are on that list and unchanged, because an engine may have written a successor's there, under the same names.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,13 +11,16 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use skep_storage::{ListedFile, Location, LocationKey};
 
-use super::Metastore;
 use super::deletion::{Disposal, Neighbours, concurrently, log_kept, report};
 use super::leases::Lease;
+use super::{Metastore, moves};
 use crate::error::{Error, Result};
 use crate::store::jobs::{Kind, Work, location_text};
 use crate::store::places::Subject;
 use crate::store::{Db, Tx};
+
+/// Recording these takes 20 MB, while every replica's writes wait.
+pub(super) const MAX_RECORDED_FILES: usize = 1_000_000;
 
 /// Whose directory it was.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,18 +32,20 @@ pub(super) enum Owner {
     PartitionsOf(i64),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Inventory {
     #[serde(with = "location_text")]
     directory: Location,
     owner: Owner,
-    /// The `fingerprint` of each file.
+    /// The `fingerprint` of each file, ascending.
     files: Vec<u64>,
 }
 
 impl Inventory {
     pub(super) fn new(directory: Location, owner: Owner, files: &[ListedFile]) -> Self {
-        Self { directory, owner, files: files.iter().map(fingerprint).collect() }
+        let mut files: Vec<u64> = files.iter().map(fingerprint).collect();
+        files.sort_unstable();
+        Self { directory, owner, files }
     }
 }
 
@@ -96,16 +101,21 @@ pub(super) struct Stock {
 impl Stock {
     /// Stores the job in the drop's transaction. `doomed` is what that transaction found, which may differ by now.
     pub(super) fn record(&self, tx: &mut Tx, doomed: Doomed) -> Result<Deletion> {
-        let still: HashSet<&str> = doomed.directories.iter().map(|(directory, ..)| directory.as_str()).collect();
+        let directories = doomed.directories();
+        if !directories.is_empty() {
+            moves::check_not_being_copied(tx.db(), &directories)?;
+        }
+        let still: HashSet<&str> = directories.iter().map(Location::as_str).collect();
         let directories = self.inventories.iter().filter(|each| still.contains(each.directory.as_str())).cloned();
-        let lease = Sweep { directories: directories.collect(), to_trash: doomed.to_trash }.record(tx, self.lease)?;
-        Ok(Deletion { doomed, lease })
+        let sweep = Sweep { directories: directories.collect(), to_trash: doomed.to_trash };
+        Ok(Deletion { lease: sweep.record(tx, self.lease)?, doomed, sweep })
     }
 }
 
 /// What a committed drop has yet to delete.
 pub(super) struct Deletion {
     pub(super) doomed: Doomed,
+    sweep: Sweep,
     lease: Option<Lease>,
 }
 
@@ -133,11 +143,20 @@ impl Metastore {
             Ok(Some(Inventory::new(directory.clone(), *owner, &files)))
         });
         let inventories = concurrently(listings.collect()).await.into_iter().filter_map(Result::transpose);
-        Ok(Stock { inventories: inventories.collect::<Result<_>>()?, lease: self.settings.job_lease })
+        let mut inventories: Vec<Inventory> = inventories.collect::<Result<_>>()?;
+        let files: usize = inventories.iter().map(|each| each.files.len()).sum();
+        if files > MAX_RECORDED_FILES {
+            tracing::warn!(files, "A drop has too many files to record, so its deletion will not resume after a crash");
+            inventories.clear();
+        }
+        Ok(Stock { inventories, lease: self.settings.job_lease })
     }
 
-    /// Deletes the directories whole. No successor is in them yet, since the client still waits for the reply.
-    pub(super) async fn delete_now(&self, Deletion { doomed, lease }: Deletion) {
+    /// Deletes the directories whole, since the client waits with its successor for the reply. On an object store,
+    /// where deletion may outlast its patience, only the recorded files go.
+    pub(super) async fn delete_now(&self, Deletion { doomed, sweep, lease }: Deletion) {
+        let trash = self.trash(doomed.to_trash);
+        let recorded: HashMap<_, _> = sweep.directories.iter().map(|each| (each.directory.as_str(), each)).collect();
         let delete = async {
             let mut outcome = Ok(());
             for group in doomed.directories.chunk_by(|(_, one, _), (_, other, _)| one == other) {
@@ -146,8 +165,17 @@ impl Metastore {
                         // After a long pause, the client has given up waiting.
                         self.confirm(lease).await?;
                     }
-                    let Some(spared) = self.spared_in(directory, *owner).await? else { return Ok(()) };
-                    Ok(self.storage.delete_tree(directory, spared, self.trash(doomed.to_trash)).await?)
+                    let Some(spared) = spared(self.neighbours_after(directory, *owner).await?, *owner) else {
+                        log_kept(directory);
+                        return Ok(());
+                    };
+                    match recorded.get(directory.as_str()).filter(|_| self.is_on_object_store(directory)) {
+                        Some(inventory) => {
+                            self.delete_recorded(inventory, spared.clone(), trash).await?;
+                            Ok(self.storage.prune_directories(directory, spared).await?)
+                        }
+                        None => Ok(self.storage.delete_tree(directory, spared, trash).await?),
+                    }
                 });
                 let outcomes = concurrently(deletions.collect()).await;
                 for ((directory, ..), each) in group.iter().zip(outcomes) {
@@ -187,30 +215,41 @@ impl Metastore {
         let _ = self.finish(lease, delete).await;
     }
 
+    /// A successor in the same directory keeps that, and its own files. It must not inherit the recorded ones.
     async fn sweep_directory(&self, inventory: &Inventory, trash: Option<&Location>) -> Result<()> {
-        let Inventory { directory, owner, files } = inventory;
-        let Some(spared) = self.spared_in(directory, *owner).await? else { return Ok(()) };
-        let recorded: HashSet<u64> = files.iter().copied().collect();
-        let present = self.storage.list_files(directory, spared.clone()).await?.into_iter();
-        let files = present.filter(|file| recorded.contains(&fingerprint(file))).map(|file| file.location).collect();
-        match trash {
-            Some(trash) => self.storage.trash_files(directory, files, spared.clone(), trash).await?,
-            None => self.storage.delete_files(directory, files, spared.clone()).await?,
+        let Inventory { directory, owner, .. } = inventory;
+        let found = self.neighbours_after(directory, *owner).await?;
+        let mut without_successor = found.clone();
+        without_successor.forget_tenant();
+        match spared(without_successor, *owner) {
+            Some(spared) => self.delete_recorded(inventory, spared, trash).await?,
+            None => log_kept(directory),
         }
+        let Some(spared) = spared(found, *owner) else { return Ok(()) };
         Ok(self.storage.prune_directories(directory, spared).await?)
     }
 
-    /// The places to spare in a directory whose owner is gone, or `None` if it must stay whole.
-    async fn spared_in(&self, directory: &Location, owner: Owner) -> Result<Option<Vec<LocationKey>>> {
+    async fn delete_recorded(
+        &self,
+        Inventory { directory, files: recorded, .. }: &Inventory,
+        spared: Vec<LocationKey>,
+        trash: Option<&Location>,
+    ) -> Result<()> {
+        let present = self.storage.list_files(directory, spared.clone()).await?.into_iter();
+        let files = present.filter(|file| recorded.binary_search(&fingerprint(file)).is_ok()).map(|file| file.location);
+        Ok(match trash {
+            Some(trash) => self.storage.trash_files(directory, files.collect(), spared, trash).await,
+            None => self.storage.delete_files(directory, files.collect(), spared).await,
+        }?)
+    }
+
+    /// The neighbours of a directory whose owner is gone.
+    async fn neighbours_after(&self, directory: &Location, owner: Owner) -> Result<Neighbours> {
         let subject = match owner {
             Owner::PartitionsOf(table) => Subject::Partitions(table, Arc::default()),
             Owner::Database | Owner::Table => Subject::Absent,
         };
-        let spared = spared(self.neighbours(directory, &subject).await?, owner);
-        if spared.is_none() {
-            log_kept(directory);
-        }
-        Ok(spared)
+        self.neighbours(directory, &subject).await
     }
 }
 
@@ -218,8 +257,13 @@ fn spared(found: Neighbours, owner: Owner) -> Option<Vec<LocationKey>> {
     if owner == Owner::Database { found.spared_by_database() } else { found.spared_by_table() }
 }
 
-/// Names one state of one file. Jobs store it, so it never changes.
+/// Names one state of one file.
 fn fingerprint(file: &ListedFile) -> u64 {
-    let digest = Sha256::new().chain_update(file.stamp.to_be_bytes()).chain_update(file.location.as_str()).finalize();
-    digest.iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+    digest(file.stamp, file.location.as_str())
+}
+
+/// Jobs store these, so the function never changes.
+pub(super) fn digest(number: u64, text: &str) -> u64 {
+    let digest = Sha256::new().chain_update(number.to_be_bytes()).chain_update(text).finalize();
+    digest.first_chunk().copied().map_or(0, u64::from_be_bytes)
 }

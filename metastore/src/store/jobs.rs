@@ -75,21 +75,33 @@ fn load<W: Work>(db: &mut Db, id: i64) -> Result<Option<W>> {
 
 /// Takes a job whose lease has ended.
 pub(crate) fn take_over(tx: &mut Tx, id: i64, lease: i64) -> Result<Option<Job>> {
-    let now = tx.now();
-    take(tx, id, lease, now)
-}
-
-/// Takes a job back, whoever holds it. Returns `None` if it has ended.
-pub(crate) fn take_back(tx: &mut Tx, job: Job, lease: i64) -> Result<Option<Job>> {
-    take(tx, job.id, lease, i64::MAX)
-}
-
-fn take(tx: &mut Tx, id: i64, lease: i64, ended_by: i64) -> Result<Option<Job>> {
-    let query = jobs::table.find(id).filter(jobs::leased_until.le(ended_by)).select(jobs::started_at);
+    let query = jobs::table.find(id).filter(jobs::leased_until.le(tx.now())).select(jobs::started_at);
     let Some(started_at) = query.first(tx.db()).optional()? else { return Ok(None) };
     let job = Job { id, holder: tx.next_object_id(), started_at };
     set_lease(tx, job, lease)?;
     Ok(Some(job))
+}
+
+/// What a server finds that has lost track of its job.
+pub(crate) enum Fate {
+    Regained(Job),
+    /// Another server works on it.
+    Taken,
+    Ended,
+}
+
+/// Takes a job back under a new holder, so that nothing sent earlier can still end it.
+pub(crate) fn take_back(tx: &mut Tx, job: Job, lease: i64) -> Result<Fate> {
+    let query = jobs::table.find(job.id).select((jobs::holder, jobs::leased_until));
+    Ok(match query.first::<(i64, i64)>(tx.db()).optional()? {
+        None => Fate::Ended,
+        Some((holder, end)) if holder != job.holder && end > tx.now() => Fate::Taken,
+        Some(_) => {
+            let job = Job { holder: tx.next_object_id(), ..job };
+            set_lease(tx, job, lease)?;
+            Fate::Regained(job)
+        }
+    })
 }
 
 /// Returns false if the job has ended, or has another holder.
