@@ -27,6 +27,10 @@ impl Failure {
 impl From<HdfsError> for Failure {
     fn from(error: HdfsError) -> Self {
         match error {
+            // hdfs-native drops the reason that a NameNode gives for closing a connection.
+            HdfsError::IOError(error) if error.kind() == ErrorKind::ConnectionAborted => {
+                Self::Unanswered(Error::other("the connection was closed, as it also is if Kerberos is needed"))
+            }
             // The socket's own kind could be taken for a fact about the path.
             HdfsError::IOError(error) => Self::Unanswered(Error::other(error)),
             HdfsError::DataTransferError(_) => Self::Unanswered(Error::other(error)),
