@@ -11,6 +11,7 @@ from harness.commits import RestTable
 from harness.database_checks import check_replicas_agree, is_ready, on_servers
 from harness.databases import SERVERS
 from harness.hive import alter, component, eventually, lock, refused, state, table, with_parameters
+from harness.mysql import connect, query
 from harness.rest_api import append, ok
 from harness.server import Skep
 from harness.store import events, sql
@@ -97,16 +98,35 @@ def test_the_servers_own_defaults_do_not_matter(backend, tmp_path):
         "autocommit": 0,
         "transaction-isolation": "READ-UNCOMMITTED",
         "sql-mode": "ANSI,EMPTY_STRING_IS_NULL" if backend == "mariadb" else "ANSI",
+        "completion-type": "CHAIN",
         "character-set-server": "latin1",
         "default-storage-engine": "MyISAM",
         "default-time-zone": "+09:00",
     }
     with SERVERS[backend](settings) as database:
         url = database.create_database()
+        database.execute("SET GLOBAL sql_select_limit = 1, sql_safe_updates = 1")
         with Skep(tmp_path / "one", url) as one, Skep(tmp_path / "other", url) as other:
+            with Client(one.thrift_port) as client, connect(url) as meddler:
+                meddler.begin()
+                assert meddler.cursor().execute("UPDATE catalog_databases SET name = 'dirty' WHERE id > 0") == 1
+                assert client.get_all_databases() == ["default"]
+                assert sorted(client.get_role_names()) == ["admin", "public"]
+            # The test's own queries need whole results.
+            database.execute("SET GLOBAL sql_select_limit = DEFAULT, sql_safe_updates = 0")
             check_replicas_agree([one, other])
             engines = "SELECT DISTINCT engine FROM information_schema.tables WHERE table_schema = DATABASE()"
             assert sql(one, engines) == [("InnoDB",)]
+
+
+@pytest.mark.mysql
+@MYSQL_FAMILY
+def test_a_unix_socket(database_server, tmp_path):
+    url = database_server.create_database()
+    [(socket,)] = query(url, "SELECT @@socket")
+    with Skep(tmp_path, f"mysql://root@localhost/{url.rpartition('/')[2]}?unix_socket={socket}") as server:
+        RestTable(server, "default", "t").create()
+    assert query(url, "SELECT name FROM catalog_tables") == [("t",)]
 
 
 @pytest.mark.mysql

@@ -30,23 +30,34 @@ def keys():
     issue("stranger")
     leaf = ["-addext", f"subjectAltName=DNS:{HOST}", "-addext", "basicConstraints=CA:FALSE"]
     issue("server", "-CA", "ca.pem", "-CAkey", "ca.key", *leaf)
+    issue("certified", "-CA", "ca.pem", "-CAkey", "ca.key", *leaf[2:])
+    # libpq takes only a key that belongs to its own user.
+    shutil.copy(folder / "certified.key", folder / "own.key")
     yield folder
     shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="module")
 def secured(backend, keys):
-    """A server with the certificate, and a user `skep` who may connect only with TLS and a password."""
+    """A server with the certificate, and users who need TLS: `skep` with a password, `certified` with a key."""
     if backend == "postgres":
         rules = keys / "pg_hba.conf"
-        rules.write_text(f"host all postgres {LOOPBACK}/32 trust\nhostssl all skep {LOOPBACK}/32 scram-sha-256\n")
+        methods = [
+            ("host", "postgres", "trust"),
+            ("hostssl", "skep", "scram-sha-256"),
+            ("hostssl", "certified", "cert"),
+        ]
+        rules.write_text("".join(f"{kind} all {user} {LOOPBACK}/32 {method}\n" for kind, user, method in methods))
         settings = {"ssl": "on", "ssl_cert_file": keys / "server.pem", "ssl_key_file": keys / "server.key"}
-        settings["hba_file"] = rules
+        settings |= {"hba_file": rules, "ssl_ca_file": keys / "ca.pem"}
         setup = [f"CREATE USER skep PASSWORD '{PASSWORD}'", "CREATE DATABASE store OWNER skep"]
+        setup += ["CREATE USER certified", "CREATE DATABASE certified OWNER certified"]
     else:
         settings = {"ssl-cert": keys / "server.pem", "ssl-key": keys / "server.key", "ssl-ca": keys / "ca.pem"}
         setup = [f"CREATE USER skep IDENTIFIED BY '{PASSWORD}' REQUIRE SSL", "CREATE DATABASE store"]
         setup += ["GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, DROP ON store.* TO skep"]
+        setup += ["CREATE USER certified REQUIRE X509", "CREATE DATABASE certified"]
+        setup += ["GRANT ALL ON certified.* TO certified"]
     with SERVERS[backend](settings) as server:
         for statement in setup:
             server.execute(statement)
@@ -76,6 +87,16 @@ def test_a_verified_connection(backend, secured, keys, tmp_path):
         with Skep(tmp_path, url_of(secured, options)) as server:
             RestTable(server, "default", f"t{number}").create()
             assert PASSWORD not in server.log()
+
+
+@on_servers()
+def test_a_client_certificate(backend, secured, keys, tmp_path):
+    url = url_of(secured, verified(backend, keys / "ca.pem"))
+    url = url.replace(f"skep:{PASSWORD}@", "certified@").replace("/store?", "/certified?")
+    assert ("certificate" if backend == "postgres" else "denied") in refusal(tmp_path, url)
+    prefix = "ssl" if backend == "postgres" else "ssl_"
+    with Skep(tmp_path, f"{url}&{prefix}cert={keys / 'certified.pem'}&{prefix}key={keys / 'own.key'}") as server:
+        RestTable(server, "default", "t").create()
 
 
 @on_servers(by_default=["postgres"])

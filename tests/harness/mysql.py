@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,15 +14,19 @@ from harness.database_server import DatabaseServer
 from harness.system import LOOPBACK, conda, install
 
 
+def connect(url: str) -> Any:
+    parts = urlsplit(url)
+    place = {"host": LOOPBACK, "port": parts.port, "user": parts.username, "database": parts.path.lstrip("/")}
+    return pymysql.connect(**place, autocommit=True)
+
+
 def query(url: str, statement: str) -> list[Any]:
     """Runs and commits one statement, and returns its rows. Bytes that are text come as text."""
 
     def readable(value: object) -> object:
         return value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
 
-    parts = urlsplit(url)
-    place = {"host": LOOPBACK, "port": parts.port, "user": parts.username, "database": parts.path.lstrip("/")}
-    with closing(pymysql.connect(**place, autocommit=True)) as connection, connection.cursor() as cursor:
+    with connect(url) as connection, connection.cursor() as cursor:
         cursor.execute(statement)
         return [tuple(map(readable, row)) for row in cursor.fetchall()]
 

@@ -1,13 +1,7 @@
-"""A private PostgreSQL on a loopback port.
+"""A private PostgreSQL on a loopback port."""
 
-`python -m harness.postgres COMMAND...` runs a command with SKEP_TEST_POSTGRES naming such a server.
-"""
-
-import os
 import shutil
 import signal
-import subprocess
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -64,15 +58,3 @@ class Postgres(DatabaseServer):
     def analyze(self) -> None:
         """Brings every database's statistics up to date, as autovacuum would in time."""
         run([_programs() / "vacuumdb", "--all", "--analyze", "--maintenance-db", self.url()])
-
-
-def main(command: list[str]) -> int:
-    if not command:
-        sys.exit(__doc__)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Postgres() as postgres:
-        return subprocess.call(command, env={**os.environ, "SKEP_TEST_POSTGRES": postgres.url()})
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))

@@ -76,7 +76,7 @@ fn format_or_create(db: &mut Db) -> Result<(i64, i64)> {
     let create = match db {
         #[cfg(feature = "mysql")]
         Db::Mysql(_) => format!("{CREATE_STORE_FORMAT} ENGINE = InnoDB"),
-        _ => CREATE_STORE_FORMAT.into(),
+        _ => CREATE_STORE_FORMAT.to_owned(),
     };
     let mut created = Ok(());
     for _ in 0..CREATION_ATTEMPTS {

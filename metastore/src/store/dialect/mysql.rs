@@ -12,8 +12,10 @@ use crate::store::url::Address;
 pub(in crate::store) const BEGIN_SNAPSHOT: &str =
     "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT";
 
-/// A server's defaults may cut a value in silence, store an empty string as null, or keep a read's snapshot open.
-const SETUP: &str = "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1";
+/// A server's defaults may cut a value in silence, store an empty string as null, keep a read's snapshot open, or
+/// show rows that are not committed.
+const SETUP: &str = "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1; \
+                     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
 const OPTIONS: [&str; 5] = ["ssl_mode", "ssl_ca", "ssl_cert", "ssl_key", "unix_socket"];
 const SSL_MODES: [&str; 5] = ["disabled", "preferred", "required", "verify_ca", "verify_identity"];
@@ -66,6 +68,10 @@ pub(in crate::store) fn connect(address: &Address, timeouts: Timeouts) -> Opened
         format!("SET SESSION lock_wait_timeout = {lock}"),
         // By default a sort looks at only the first 1,024 bytes of a name.
         "SET SESSION max_sort_length = 3072".into(),
+        // A server's defaults may also begin a transaction at the end of each, cut results short, or refuse a delete.
+        "SET SESSION completion_type = 'NO_CHAIN'".into(),
+        format!("SET SESSION sql_select_limit = {}", u64::MAX),
+        "SET SESSION sql_safe_updates = 0".into(),
     ];
     accepted(&tuning, |sql| connection.batch_execute(sql).is_ok());
     let packet: i64 =
