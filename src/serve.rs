@@ -51,8 +51,8 @@ pub(crate) fn run(role: Role, config: Config) -> Result<(), ServeError> {
 
 async fn serve(config: Config) -> Result<(), ServeError> {
     let stop = shutdown::on_signal(config.shutdown_delay)?;
-    let thrift_port = listen("thrift.listen", config.thrift_listen)?;
-    let rest_port = listen("rest.listen", config.rest_listen)?;
+    let thrift_port = Port::bind("thrift.listen", config.thrift_listen)?;
+    let rest_port = Port::bind("rest.listen", config.rest_listen)?;
     tracing::info!(
         "Skep {} with the store {} and the warehouse {}",
         env!("CARGO_PKG_VERSION"),
@@ -60,8 +60,11 @@ async fn serve(config: Config) -> Result<(), ServeError> {
         config.warehouse
     );
     let storage = config.storage;
-    let metastore =
-        Arc::new(Metastore::open(config.database, config.warehouse, storage.clone(), config.metastore).await?);
+    // A migration may take long. Until it ends, clients are refused and so try another server.
+    let opening = Metastore::open(config.database, config.warehouse, storage.clone(), config.metastore);
+    let Some(metastore) = stop.announced.run_until_cancelled(opening).await else { return Ok(()) };
+    let metastore = Arc::new(metastore?);
+    let (thrift_port, rest_port) = (thrift_port.listen()?, rest_port.listen()?);
 
     tracing::info!("Thrift listening on {}", thrift_port.local_addr()?);
     tracing::info!("REST listening on http://{}", rest_port.local_addr()?);
@@ -81,26 +84,42 @@ async fn serve(config: Config) -> Result<(), ServeError> {
 
 async fn gateway(config: Config) -> Result<(), ServeError> {
     let stop = shutdown::on_signal(config.shutdown_delay)?;
-    let port = listen("rest.listen", config.rest_listen)?;
+    let port = Port::bind("rest.listen", config.rest_listen)?.listen()?;
     let uris: Vec<String> = config.addresses.iter().map(ToString::to_string).collect();
     tracing::info!("Skep {} as a gateway to {}", env!("CARGO_PKG_VERSION"), uris.join(", "));
     let remote = Remote::new(config.addresses, config.remote, config.storage.clone(), config.rest.lock_wait);
 
     tracing::info!("REST listening on http://{}", port.local_addr()?);
     notify(NotifyState::Ready);
+    let locks_released = remote.locks_released();
     skep_rest_gateway::serve(port, remote, config.storage, config.rest, Registry::default(), stop).await;
+    locks_released.await;
     tracing::info!("Stopped");
     Ok(())
 }
 
-fn listen(key: &'static str, address: SocketAddr) -> Result<TcpListener, ServeError> {
-    let bind = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        // Accepted connections inherit this, so those of vanished clients are closed in the end.
-        socket.set_keepalive(true)?;
-        socket.bind(address)?;
-        socket.listen(BACKLOG)
-    };
-    bind().map_err(|source| ServeError::Listen { key, address, source })
+/// An address that is ours, but at which clients are still refused.
+struct Port {
+    key: &'static str,
+    address: SocketAddr,
+    socket: TcpSocket,
+}
+
+impl Port {
+    fn bind(key: &'static str, address: SocketAddr) -> Result<Self, ServeError> {
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            // Accepted connections inherit this, so those of vanished clients are closed in the end.
+            socket.set_keepalive(true)?;
+            socket.bind(address)?;
+            Ok(Self { key, address, socket })
+        };
+        bind().map_err(|source| ServeError::Listen { key, address, source })
+    }
+
+    fn listen(self) -> Result<TcpListener, ServeError> {
+        let Self { key, address, socket } = self;
+        socket.listen(BACKLOG).map_err(|source| ServeError::Listen { key, address, source })
+    }
 }

@@ -13,7 +13,7 @@ from harness.commits import RestTable, appended, pointer
 from harness.gateway import JAVA_RELEASES, STAND_IN, Gateway, kinds, metastore_of
 from harness.hive import alter, component, eventually, expecting, lock, state, table, unlock, with_parameters
 from harness.iceberg_java import java_command
-from harness.rest_api import Api, done, files_in, ok, path_of, read_metadata, refused, set_properties
+from harness.rest_api import SCHEMA, Api, done, files_in, ok, path_of, read_metadata, refused, set_properties
 from harness.system import LOOPBACK, run
 from harness.thrift import Client, ThriftError
 
@@ -152,6 +152,18 @@ def test_a_lock_that_stays_held_gives_409(metastore, api, thrift, tmp_path):
     with Gateway(tmp_path, [metastore.port], {"rest.lock_wait": "200ms"}) as impatient:
         refused(RestTable(impatient, api.namespace, "t").append(1), 409, "CommitFailedException")
     assert (len(locks(thrift, api)), state(thrift, held), len(files_in(location))) == (1, "ACQUIRED", 1)
+    unlock(thrift, held)
+
+
+@with_java_protocol
+def test_a_name_that_is_locked_is_neither_dropped_nor_given_to_a_new_table(metastore, api, thrift, tmp_path):
+    api.create("t")
+    held = lock(thrift, component(api.namespace, "t"), component(api.namespace, "u"))
+    with Gateway(tmp_path, [metastore.port], {"rest.lock_wait": "200ms"}) as gateway:
+        impatient = Api(gateway, api.namespace)
+        refused(impatient.send("DELETE", api.table("t")), 409)
+        refused(impatient.send("POST", f"{api.base}/tables", {"name": "u", "schema": SCHEMA}), 409)
+    assert api.names() == ["t"]
     unlock(thrift, held)
 
 

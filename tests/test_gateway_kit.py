@@ -3,7 +3,10 @@
 import pytest
 
 from harness.gateway import JAVA_RELEASES, Gateway, kinds, metastore_of
-from test_iceberg_suites import check_the_kit
+from harness.iceberg_java import run_junit
+from test_iceberg_suites import NOT_IN_THE_KIT, check_outcomes, check_the_kit
+
+NO_DOTS = dict.fromkeys(["testNamespaceWithDot", "testTableNameWithDot"], "Hive allows dots in names only from 4.0")
 
 
 @pytest.mark.parametrize("kind", [pytest.param("skep", marks=pytest.mark.suites), *kinds(*JAVA_RELEASES)])
@@ -14,4 +17,9 @@ def test_the_rest_compatibility_kit(kind, request, tmp_path):
         metastore_of(kind, tmp_path / "metastore", request, settings) as metastore,
         Gateway(tmp_path / "gateway", [metastore.port]) as gateway,
     ):
-        check_the_kit({"skep.rest": gateway.rest_uri}, tmp_path)
+        if kind in ("skep", "4.0.1"):
+            check_the_kit({"skep.rest": gateway.rest_uri}, tmp_path)
+        else:
+            switches = {"rck.local": "false", "rck.requires-namespace-create": "true", "uri": gateway.rest_uri}
+            outcomes = run_junit(["org.apache.iceberg.rest.RESTCompatibilityKitSuite"], tmp_path, switches)
+            check_outcomes(outcomes, 145, NOT_IN_THE_KIT | NO_DOTS)

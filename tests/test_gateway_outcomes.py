@@ -89,6 +89,7 @@ def test_it_succeeds_under_later_commits_too(scene):
     assert path_of(reply["metadata-location"]).exists() and scene.table.history() == [1, 2, 3]
 
 
+@pytest.mark.gateway
 def test_with_no_way_to_read_back_the_outcome_is_unknown_and_the_file_stays(scene):
     def go_down():
         scene.link.down = True
@@ -162,6 +163,22 @@ def test_the_condition_stops_a_commit_that_was_overtaken_after_it_read_the_row(s
     scene.link.cut_at(b"check_lock", delivered=False, meanwhile=lambda: scene.append_without_a_lock(7))
     refused(scene.table.append(1), 409)
     assert (scene.table.history(), len(files_in(scene.location))) == ([7], 2)
+
+
+@with_java_protocol
+@pytest.mark.gateway
+def test_a_commit_whose_table_has_moved_away_is_in_doubt_and_its_lock_is_released_before_an_exit(scene):
+    before = pointer(scene.row())
+
+    def rename():
+        eventually(lambda: pointer(scene.row()) != before)
+        scene.thrift.alter_table(scene.api.namespace, "t", {**scene.row(), "tableName": "u"})
+
+    scene.cut("alter_table", delivered=True, meanwhile=rename)
+    refused(scene.table.append(1), 500, UNKNOWN)
+    assert RestTable(scene.api.server, scene.api.namespace, "u").history() == [1]
+    scene.api.server.stop()
+    assert scene.locks() == []
 
 
 def test_other_changes_whose_reply_is_lost_succeed(scene):

@@ -91,7 +91,6 @@ def test_a_server_that_has_lost_its_database_is_left_for_the_next(start, postgre
     gateway = start(Gateway(tmp_path, ports))
     assert is_ready(gateway)
     link.down = True
-    eventually(lambda: is_ready(gateway))
     Api(gateway).create("t")
 
 

@@ -36,6 +36,18 @@ impl Remote {
         Self { java: Java::new(client.clone(), storage, settings.trust_swap_condition, lock_wait), client }
     }
 
+    /// To await once no request is left. Hive would keep an abandoned lock for minutes.
+    pub fn locks_released(&self) -> impl Future<Output = ()> + use<> {
+        let (releases, settings) = (self.java.releases(), self.client.settings());
+        let limit = settings.timeout.saturating_add(settings.connect_timeout);
+        async move {
+            releases.close();
+            if tokio::time::timeout(limit, releases.wait()).await.is_err() {
+                tracing::warn!(locks = releases.len(), "Stopping with Hive locks that stay until they expire");
+            }
+        }
+    }
+
     async fn server(&self) -> Result<Arc<Server>> {
         let session = self.client.session().await?;
         let server = session.server().clone();
@@ -54,17 +66,25 @@ impl From<CallError> for MetastoreError {
     }
 }
 
+/// Runs an operation in the way that suits the server. `Unavailable` means that nothing was changed, so the next server
+/// gets its turn.
 macro_rules! of_either {
     ($remote:expr, $($call:tt)+) => {{
-        let server = $remote.server().await?;
-        let outcome = match server.skep_store().map(|store| Skep::new($remote.client.clone(), store)) {
-            Some(skep) => Box::pin(skep.$($call)+).await,
-            None => Box::pin($remote.java.$($call)+).await,
-        };
-        if matches!(outcome, Err(MetastoreError::Unavailable(_))) {
+        let mut others = 1..$remote.client.addresses().len();
+        loop {
+            let server = $remote.server().await?;
+            let outcome = match server.skep_store().map(|store| Skep::new($remote.client.clone(), store)) {
+                Some(skep) => Box::pin(skep.$($call)+).await,
+                None => Box::pin($remote.java.$($call)+).await,
+            };
+            if !matches!(outcome, Err(MetastoreError::Unavailable(_))) {
+                break outcome;
+            }
             $remote.client.avoid(&server);
+            if others.next().is_none() {
+                break outcome;
+            }
         }
-        outcome
     }};
 }
 
@@ -94,7 +114,7 @@ impl Metastore for Remote {
     }
 
     async fn apply(&self, caller: &Caller, change: Change, receipt: Option<Receipt>) -> Result<Vec<Revision>> {
-        of_either!(self, apply(caller, change, receipt))
+        of_either!(self, apply(caller, change.clone(), receipt.clone()))
     }
 
     async fn receipt(&self, caller: &Caller, key: &str) -> Result<Option<Bytes>> {
@@ -120,7 +140,7 @@ impl Metastore for Remote {
         root: &Location,
         files: Vec<Location>,
     ) -> Result<()> {
-        of_either!(self, delete_obsolete_files(caller, table, root, files))
+        of_either!(self, delete_obsolete_files(caller, table, root, files.clone()))
     }
 
     async fn check_ready(&self) -> Result<()> {

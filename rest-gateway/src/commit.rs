@@ -204,10 +204,8 @@ impl<M: Metastore> Gateway<M> {
     /// The paths come from the metadata log, which whoever wrote a registered file was free to fill.
     async fn delete_obsolete_files(&self, request: &Request, name: &TableName, table: &Landed) -> Result<()> {
         let current = &table.version.file;
-        let named_as_metadata =
-            |file: &&String| file.ends_with(".metadata.json") || file.ends_with(".metadata.json.gz");
-        let files = table.obsolete_files.iter().filter(named_as_metadata).filter_map(|file| Location::parse(file).ok());
-        let mut files: Vec<Location> = files.collect();
+        let files = table.obsolete_files.iter().filter_map(|file| Location::parse(file).ok());
+        let mut files: Vec<Location> = files.filter(is_metadata_file).collect();
         for root in [folder_of(current)?, Location::parse(table.version.document().await?.location())?] {
             let place = root.key();
             let inside: Vec<Location> = files.extract_if(.., |file| place.contains(&file.key())).collect();
@@ -217,6 +215,11 @@ impl<M: Metastore> Gateway<M> {
         }
         Ok(())
     }
+}
+
+/// Whether it is named as Iceberg's metadata is. No other file is deleted as obsolete.
+pub fn is_metadata_file(file: &Location) -> bool {
+    [".metadata.json", ".metadata.json.gz"].iter().any(|ending| file.as_str().ends_with(ending))
 }
 
 async fn discard(storage: Storage, file: Location) {

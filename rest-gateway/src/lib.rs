@@ -27,6 +27,7 @@ mod socket;
 mod tables;
 mod versions;
 
+pub use commit::is_metadata_file;
 pub use hive_row::TableEdit;
 pub use metastore::{
     Abilities, Change, Entry, Kind, LockId, Metastore, MetastoreError, Page, PropertyEdits, Receipt, Revision,

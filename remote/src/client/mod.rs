@@ -80,6 +80,10 @@ impl Client {
         &self.settings
     }
 
+    pub fn addresses(&self) -> &[Address] {
+        &self.addresses
+    }
+
     /// How many tries give every address one, even if the first meets a connection that had gone stale.
     pub fn attempts(&self) -> usize {
         self.addresses.len() + 1

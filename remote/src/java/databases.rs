@@ -23,7 +23,6 @@ impl Java {
             catalog_name: Some(self.default_catalog().await?),
             processor_capabilities: Some(vec!["MANAGERAWMETADATA".into()]),
             processor_identifier: Some("Skep gateway".into()),
-            ..GetDatabaseRequest::default()
         };
         match self.client.read(&GetDatabaseReq { request: Some(request) }).await {
             Err(CallError::UnknownMethod(_)) => self.translated_database(name).await,

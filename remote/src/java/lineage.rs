@@ -12,7 +12,21 @@ pub(super) enum Fate {
     Applied,
     /// Another file followed the base.
     Overtaken,
+    /// The base is still current.
+    Pending,
+    /// The table is gone, or its history does not reach back that far.
     Unseen,
+}
+
+impl Fate {
+    /// Fails where the history shows nothing either way.
+    pub(super) fn is_applied(self) -> Result<bool> {
+        match self {
+            Self::Applied => Ok(true),
+            Self::Overtaken | Self::Pending => Ok(false),
+            Self::Unseen => Err(MetastoreError::Failed("The table's history does not show the change".into())),
+        }
+    }
 }
 
 impl Java {
@@ -22,7 +36,7 @@ impl Java {
         let Some(current) = rows::pointer(&row) else { return Ok(Fate::Unseen) };
         let previous = rows::parameter(&row, "previous_metadata_location").map(|previous| previous.as_str());
         let fate = judge(previous, &current, base, file);
-        if fate != Fate::Unseen || base == Some(&current) || rows::kind(&row) != Kind::IcebergTable {
+        if fate != Fate::Unseen || rows::kind(&row) != Kind::IcebergTable {
             return Ok(fate);
         }
         let log = self.metadata_log(&current).await.map_err(|error| MetastoreError::Failed(error.to_string()))?;
@@ -48,7 +62,7 @@ fn judge<'a>(
         return Fate::Applied;
     }
     match earlier.into_iter().rfind(|earlier| *earlier == file || Some(*earlier) == base) {
-        _ if base == Some(current) => Fate::Unseen,
+        _ if base == Some(current) => Fate::Pending,
         Some(latest) if latest == file => Fate::Applied,
         Some(_) => Fate::Overtaken,
         None => Fate::Unseen,
@@ -67,7 +81,7 @@ mod tests {
         assert_eq!(fate("ours x", "y"), Fate::Applied);
         assert_eq!(fate("a base x", "y"), Fate::Overtaken);
         assert_eq!(fate("ours base", "x"), Fate::Overtaken);
-        assert_eq!(fate("ours", "base"), Fate::Unseen);
+        assert_eq!(fate("ours", "base"), Fate::Pending);
         assert_eq!(fate("x", "y"), Fate::Unseen);
     }
 }

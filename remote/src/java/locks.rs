@@ -13,7 +13,7 @@ use skep_idl::hive::{
 use skep_idl::{Exception, FastStr};
 use skep_rest_gateway::{LockId, MetastoreError, TableName};
 use tokio::time::sleep;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::names;
 use crate::{CallError, Client, Result};
@@ -28,6 +28,8 @@ const LONGEST_TIDYING_PAUSE: Duration = Duration::from_secs(10);
 pub(super) struct Locks {
     client: Arc<Client>,
     held: Mutex<HashMap<i64, Held>>,
+    /// Those that go on in the background.
+    pub(super) releases: TaskTracker,
 }
 
 struct Held {
@@ -44,7 +46,7 @@ struct Claim {
 
 impl Locks {
     pub(super) fn new(client: Arc<Client>) -> Self {
-        Self { client, held: Mutex::default() }
+        Self { client, held: Mutex::default(), releases: TaskTracker::new() }
     }
 
     pub(super) fn holds(&self, lock: LockId) -> bool {
@@ -92,7 +94,7 @@ impl Locks {
             return;
         }
         let client = self.client.clone();
-        tokio::spawn(async move {
+        self.releases.spawn(async move {
             if let Some(_held) = prolonged {
                 sleep(client.settings().timeout).await;
             }
@@ -115,11 +117,8 @@ impl Locks {
             if let Some(id) = claim.find(&self.client).await {
                 return Ok((id, LockState::WAITING));
             }
-            if !error.is_of_the_link() {
-                return Err(error.into());
-            }
             tokio::spawn(claim.withdraw(self.client.clone()));
-            if attempts == 0 {
+            if attempts == 0 || !error.is_of_the_link() {
                 return Err(error.into());
             }
         }

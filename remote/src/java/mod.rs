@@ -22,6 +22,7 @@ use skep_rest_gateway::{
     Abilities, Change, Entry, Kind, LockId, Metastore, MetastoreError, Page, Receipt, Revision, TableCommit, TableName,
 };
 use skep_storage::{Location, Storage};
+use tokio_util::task::TaskTracker;
 
 use self::locks::Locks;
 use crate::{CallError, Client, Result};
@@ -49,12 +50,16 @@ impl Java {
         self.locks.holds(lock)
     }
 
+    pub(crate) fn releases(&self) -> TaskTracker {
+        self.locks.releases.clone()
+    }
+
     /// Runs `work` under the lock of `name`.
-    async fn locked<F: Future<Output = Result<()>>>(
+    async fn locked<T, F: Future<Output = Result<T>>>(
         &self,
         name: &TableName,
         work: impl FnOnce(LockId) -> F,
-    ) -> Result<()> {
+    ) -> Result<T> {
         let lock = self.locks.acquire(name, self.lock_wait).await?;
         let outcome = work(lock).await;
         if matches!(outcome, Err(MetastoreError::OutcomeUnknown(_))) {
@@ -66,7 +71,7 @@ impl Java {
 
     async fn commit(&self, tables: Vec<TableCommit>, holding: Option<LockId>) -> Result<Revision> {
         match (only(tables)?, holding) {
-            (TableCommit::Create(table), _) => self.create_table(*table).await,
+            (TableCommit::Create(table), _) => self.create_table(*table, holding).await,
             (TableCommit::Update { name, .. }, None) => Err(MetastoreError::Locked(name)),
             (TableCommit::Update { name, expected_location, edit }, Some(lock)) => {
                 self.update_table(&name, &expected_location, edit.as_deref(), lock).await

@@ -49,10 +49,6 @@ impl<'a> Swap<'a> {
             CallError::Thrown(Exception::Meta, text) if text.contains("The table has been modified") => {
                 Some(MetastoreError::Modified(self.name.clone()))
             }
-            // The table was dropped or renamed. The next attempt finds out.
-            CallError::Thrown(Exception::InvalidOperation, text) if text.contains("doesn't exist") => {
-                Some(MetastoreError::Modified(self.name.clone()))
-            }
             _ => None,
         }
     }
@@ -83,7 +79,7 @@ impl Java {
     async fn move_pointer(&self, mut swap: Swap<'_>, base: &str, file: &str) -> Result<()> {
         let Some(Setback { error, was_conditional }) = self.send(&swap).await? else { return Ok(()) };
         let name = swap.name;
-        let is_applied = || async { Ok(self.fate(name, Some(base), file).await? == Fate::Applied) };
+        let is_applied = || async { self.fate(name, Some(base), file).await?.is_applied() };
         let doubt = match settle(&error, swap.refusal(&error), is_applied).await {
             Err(doubt @ MetastoreError::OutcomeUnknown(_)) if matches!(error, CallError::Lost(_)) => doubt,
             outcome => return outcome,
@@ -100,7 +96,11 @@ impl Java {
         match self.fate(name, Some(base), file).await {
             Ok(Fate::Applied) => Ok(()),
             Ok(Fate::Overtaken) => Err(MetastoreError::Modified(name.clone())),
-            Ok(Fate::Unseen) | Err(_) => Err(doubt),
+            // The next holder of the lock may send no condition, and would overwrite a copy that lands under it.
+            Ok(Fate::Pending | Fate::Unseen) | Err(_) => {
+                self.locks.prolong(swap.lock);
+                Err(doubt)
+            }
         }
     }
 

@@ -6,7 +6,6 @@ use skep_idl::{Exception, FastStr};
 use skep_rest_gateway::{Kind, LockId, MetastoreError, Revision, TableName};
 use skep_storage::Location;
 
-use super::lineage::Fate;
 use super::outcome::settle;
 use super::swap::{Setback, Swap};
 use super::{Java, names, rows};
@@ -59,16 +58,25 @@ impl Java {
         Ok(found)
     }
 
-    pub(super) async fn create_table(&self, mut row: Table) -> Result<Revision> {
+    /// The lock keeps a writer of a dropped table of this name from overwriting the new one.
+    pub(super) async fn create_table(&self, mut row: Table, holding: Option<LockId>) -> Result<Revision> {
         let text = |name: &Option<FastStr>| name.as_deref().unwrap_or_default().to_owned();
         let name = TableName { database: text(&row.db_name), table: text(&row.table_name) };
         (row.db_name, row.table_name) = (Some(names::folded(&name.database)?), Some(names::folded(&name.table)?));
+        match holding {
+            Some(_) => self.create_row(&name, row).await,
+            None => self.locked(&name, |_| self.create_row(&name, row)).await,
+        }
+    }
+
+    async fn create_row(&self, name: &TableName, mut row: Table) -> Result<Revision> {
         if !rows::is_view(&row) {
             rows::make_external(&mut row);
             // Hive would list the directory, and count metadata files as data. It takes the parameter off again.
             rows::set_parameter(&mut row, rows::DO_NOT_UPDATE_STATS, "true");
         }
         let (file, kind) = (rows::pointer(&row).unwrap_or_default(), rows::kind(&row));
+        let uuid = rows::parameter(&row, "uuid").cloned();
         let context =
             EnvironmentContext { properties: Some([(rows::DO_NOT_UPDATE_STATS.into(), "true".into())].into()) };
         let call = CreateTableWithEnvironmentContext { tbl: Some(row), environment_context: Some(context) };
@@ -78,9 +86,17 @@ impl Java {
                 CallError::Thrown(..) => self.missing_database(&name.database).await,
                 _ => None,
             };
-            settle(&error, refusal, || async { Ok(self.fate(&name, None, &file).await? == Fate::Applied) }).await?;
+            let was_taken = matches!(refusal, Some(MetastoreError::TableExists(..)));
+            let is_applied = || async {
+                match self.row_if_any(name).await? {
+                    Some(other) if rows::parameter(&other, "uuid") != uuid.as_ref() => Ok(false),
+                    None if !was_taken => Ok(false),
+                    _ => self.fate(name, None, &file).await?.is_applied(),
+                }
+            };
+            settle(&error, refusal, is_applied).await?;
         }
-        let stored = self.row(&name).await.ok().filter(|row| rows::pointer(row).as_ref() == Some(&file));
+        let stored = self.row(name).await.ok().filter(|row| rows::pointer(row).as_ref() == Some(&file));
         Ok(stored.as_ref().map_or(Revision::Unknown, rows::revision))
     }
 
@@ -133,14 +149,14 @@ impl Java {
         purge: Vec<Location>,
     ) -> Result<()> {
         let row = self.row_of_kind(name, kind).await?;
-        let Some(expected) = expected else { return self.drop_row(name, &row, false).await };
         let root = if purge.is_empty() { None } else { self.purge_root(&row).await? };
         let drop = |lock| async move {
-            if rows::pointer(&self.row(name).await?) != Some(expected) {
+            let row = self.row_of_kind(name, kind).await?;
+            if expected.is_some() && rows::pointer(&row) != expected {
                 return Err(MetastoreError::Modified(name.clone()));
             }
             self.locks.confirm(lock, name).await?;
-            self.drop_row(name, &row, true).await
+            self.drop_row(name, &row, expected.is_some()).await
         };
         self.locked(name, drop).await?;
         match root {

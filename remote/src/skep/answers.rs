@@ -1,12 +1,19 @@
 //! The server's end of Skep's own calls.
 
+use std::time::Duration;
+
 use skep_access::Caller;
 use skep_idl::FastStr;
 use skep_idl::hive::{SkepAnswer, SkepChange, SkepQuestion, SkepReceipt};
-use skep_rest_gateway::{Change, Kind, LockId, Metastore, MetastoreError, Page, Receipt, Revision, TableName};
+use skep_rest_gateway::{
+    Change, Kind, LockId, Metastore, MetastoreError, Page, Receipt, Revision, TableName, is_metadata_file,
+};
 
 use super::wire::{Carried, duration, location, locations};
 use crate::Result;
+
+/// Nothing tells the server that a waiting client has left.
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
 /// Answers `skep_ask` from `metastore`.
 pub async fn answer_question(metastore: &impl Metastore, caller: &Caller, question: SkepQuestion) -> SkepAnswer {
@@ -53,12 +60,15 @@ async fn look_up(metastore: &impl Metastore, caller: &Caller, question: SkepQues
         SkepQuestion::Ready(_) => metastore.check_ready().await?,
         SkepQuestion::Lock(locking) => {
             let tables: Vec<_> = locking.names.into_iter().map(TableName::from_wire).collect();
-            answer.lock_id = Some(metastore.lock(caller, &tables, duration(locking.wait_millis)).await?.0);
+            answer.lock_id =
+                Some(metastore.lock(caller, &tables, duration(locking.wait_millis).min(LONGEST_WAIT)).await?.0);
         }
         SkepQuestion::Unlock(id) => metastore.unlock(caller, LockId(id)).await?,
         SkepQuestion::DeleteObsoleteFiles(obsolete) => {
             let (table, root) = (TableName::from_wire(obsolete.name), location(&obsolete.root)?);
-            metastore.delete_obsolete_files(caller, &table, &root, locations(&obsolete.files)).await?;
+            let mut files = locations(&obsolete.files);
+            files.retain(is_metadata_file);
+            metastore.delete_obsolete_files(caller, &table, &root, files).await?;
         }
     }
     Ok(answer)

@@ -4,7 +4,7 @@ mod answers;
 mod wire;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use skep_access::Caller;
@@ -22,7 +22,9 @@ use crate::{CallError, Client, Result};
 
 /// Far longer than a call can stay on its way.
 const OWN_RECEIPT_LIFETIME: Duration = Duration::from_secs(600);
-const RESEND_PAUSE: Duration = Duration::from_millis(100);
+const RESEND_PAUSE: Duration = Duration::from_millis(200);
+/// How long a change is resent, once every server has had its turn.
+const RESENDING: Duration = Duration::from_secs(2);
 
 pub(crate) struct Skep {
     client: Arc<Client>,
@@ -55,13 +57,16 @@ impl Skep {
 
     /// Learns what became of a change whose reply was lost. Its receipt makes it safe to send again.
     async fn settle(&self, caller: &Caller, call: &SkepApply, receipt: &Receipt) -> Option<Result<SkepAnswer>> {
-        let mut resends = 0..self.client.attempts();
+        let (mut resends, started) = (0..self.client.attempts(), Instant::now());
         loop {
             match self.receipt(caller, &receipt.key).await {
                 Ok(Some(answer)) if answer == receipt.answer => return Some(Ok(SkepAnswer::default())),
                 Ok(Some(_)) => return Some(Err(MetastoreError::ReceiptExists)),
-                Ok(None) | Err(_) => resends.next()?,
-            };
+                Ok(None) | Err(_) => {}
+            }
+            if resends.next().is_none() && started.elapsed() > RESENDING {
+                return None;
+            }
             // A refusal says nothing of the first copy, which may be applied or still on its way.
             match self.send(call).await {
                 Ok(answer) => return Some(Ok(answer)),
