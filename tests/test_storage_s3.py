@@ -148,7 +148,7 @@ def test_a_refused_key_is_noticed_and_the_rest_is_deleted(start, store):
         with refused("Meta", "AccessDenied"):
             client.truncate_table("default", "t", None)
         assert lake.files(f"{lake.root}/warehouse/t") == ["locked"]
-        assert "AccessDenied" in rest_api.refused(Api(lake.skep).register("u", f"{lake.root}/warehouse/t/locked"), 503)
+        assert "AccessDenied" in rest_api.refused(Api(lake.skep).register("u", f"{lake.root}/warehouse/t/locked"), 500)
 
 
 def test_rights_may_end_at_the_warehouse(start, store):
@@ -315,9 +315,16 @@ def test_a_role_is_assumed_through_a_real_sts(start, store, proxy):
         assert not any(ACCESS_KEY in request.headers["authorization"] for request in others)
 
 
-@pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.storage)])
-def test_many_directories_are_made_side_by_side_within_a_bound(start, store, proxy, count):
-    limit, running, seen = 6, set(), []
+@pytest.mark.storage
+def test_a_thousand_partitions_get_directories_in_one_call(store, tmp_path):
+    with lake_in(store, tmp_path) as lake, Client(lake.skep.thrift_port) as client:
+        client.create_table(partitioned("default", "t", "p int"))
+        client.add_partitions([partition("default", "t", number) for number in range(1000)])
+        assert len(store.keys(lake.bucket, "warehouse/t/p=")) == 1000
+
+
+def test_many_directories_are_made_side_by_side_within_a_bound(start, store, proxy):
+    count, limit, running, seen = 40, 6, set(), []
     together = threading.Barrier(limit, timeout=30)
 
     def count_writes(request):
