@@ -32,6 +32,7 @@ def test_every_case_passes(module, kind, monkeypatch):
         monkeypatch.setenv("SKEP_TEST_ROOT", store.direct(bucket) if kind is Hdfs else store.root(bucket))
         for key, value in store.settings().items():
             monkeypatch.setenv("SKEP_TEST_" + key.replace(".", "_").upper(), str(value))
+        monkeypatch.setenv("RUST_BACKTRACE", "0")  # A backtrace would crowd out the failure's message.
         built = os.environ.get("SKEP_STORAGE_SUITE")
         output = run([*([built] if built else CARGO), "--ignored", f"{module}::"], cwd=ROOT)
         assert f"test result: ok. {CASES} passed; 0 failed" in output
