@@ -15,6 +15,7 @@ mod pattern;
 mod projection;
 mod serde_columns;
 mod settings;
+mod spool;
 mod store;
 mod table_facts;
 #[cfg(test)]

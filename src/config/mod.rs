@@ -75,7 +75,8 @@ impl Config {
         sources.set("jobs.lease", &mut metastore.job_lease, values::duration)?;
         sources.set("iceberg.pointer_fence", &mut metastore.pointer_fence, values::switch)?;
         sources.set("events.gzip", &mut metastore.gzip_events, values::switch)?;
-        sources.set("thrift.max_reply_size", &mut metastore.max_reply_size, values::message_size)?;
+        sources.set("thrift.max_reply_size", &mut metastore.max_reply_size, values::reply_size)?;
+        sources.set("thrift.reply_memory", &mut metastore.reply_memory, values::memory)?;
         sources.set("hive.max_partitions_per_request", &mut metastore.max_partitions_per_request, values::limit)?;
         sources.set("hive.external_warehouse", &mut metastore.external_warehouse, values::optional_location)?;
         sources.set("hive.return_sketches", &mut metastore.return_sketches, values::switch)?;

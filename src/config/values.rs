@@ -89,6 +89,15 @@ pub(super) fn part_size(text: &str) -> Result<u64, String> {
     size(text, ByteSize::mib(5), ByteSize::gib(5)).map(|size| size as u64)
 }
 
+/// A Thrift frame holds less than 2 GiB.
+pub(super) fn reply_size(text: &str) -> Result<usize, String> {
+    size(text, ByteSize::kib(1), ByteSize::gb(2))
+}
+
+pub(super) fn memory(text: &str) -> Result<usize, String> {
+    size(text, ByteSize::mib(1), ByteSize::gib(256))
+}
+
 fn size(text: &str, least: ByteSize, most: ByteSize) -> Result<usize, String> {
     let size = text.parse::<ByteSize>().ok().filter(|size| (least..=most).contains(size));
     size.and_then(|size| size.as_u64().try_into().ok())

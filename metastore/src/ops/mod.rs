@@ -45,6 +45,8 @@ mod tests;
 mod truncate;
 mod warehouse;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use skep_access::Caller;
 use skep_idl::FastStr;
@@ -68,6 +70,7 @@ use self::warehouse::Warehouse;
 use crate::Settings;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
+use crate::spool::ReplyMemory;
 use crate::store::{DatabaseUrl, Receipt, Store, Tx, receipts};
 
 /// A catalog on one store. An operation that writes should be awaited to its end, or its directories wait for
@@ -80,6 +83,7 @@ pub struct Metastore {
     protected: Vec<LocationKey>,
     /// Those of them in which not even a listed file may be deleted.
     untouchable: Vec<LocationKey>,
+    reply_memory: Arc<ReplyMemory>,
     settings: Settings,
     clock: Clock,
 }
@@ -107,7 +111,8 @@ impl Metastore {
         let external =
             settings.external_warehouse.as_ref().map(|external| external.qualified_by(&warehouse)).transpose()?;
         let warehouse = Warehouse { root: warehouse.qualified_by(&warehouse)?, external };
-        let metastore = Self { store, storage, warehouse, protected, untouchable, settings, clock };
+        let reply_memory = ReplyMemory::new(&settings);
+        let metastore = Self { store, storage, warehouse, protected, untouchable, reply_memory, settings, clock };
         metastore.create_defaults().await?;
         metastore.settle_moves().await?;
         Ok(metastore)
@@ -167,12 +172,6 @@ fn with_receipt<T>(tx: &mut Tx, receipt: Option<&Receipt>, work: impl FnOnce(&mu
 
 fn text_of(location: &Location) -> FastStr {
     FastStr::new(location.as_str())
-}
-
-fn reply_too_large(limit: usize) -> Error {
-    Error::InvalidArgument(format!(
-        "The reply would be larger than the limit of {limit} bytes, which thrift.max_reply_size sets. Ask for less at a time"
-    ))
 }
 
 /// A name for an entry that has none of its own. They sort in the order of their making.

@@ -1,6 +1,6 @@
 //! Choosing and reading partitions.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use skep_access::Caller;
 use skep_idl::FastStr;
@@ -11,8 +11,10 @@ use crate::error::{Error, Result};
 use crate::filter::partitions::PartitionFilter;
 use crate::name::{TableName, storable};
 use crate::partition_name::{self, key_name};
-use crate::store::Db;
-use crate::store::partition_reads::{self, EncodedPartitions, Parent, StoredPartition};
+use crate::spool::{EncodedList, Spool};
+use crate::store::{BATCH, Db, StoredTable};
+use crate::store::partition_rows::{self, Assembler, Row};
+use crate::store::partition_reads::{self, Parent, StoredPartition};
 use crate::table_facts::TableFacts;
 
 /// Which of a table's partitions. They always come in order of name.
@@ -46,32 +48,52 @@ impl Which {
 impl Selection {
     /// At most `limit` names. Of those that were given as names, some may not exist.
     pub(super) fn names(&self, db: &mut Db, parent: &Parent, limit: usize) -> Result<Vec<String>> {
-        let (id, keys) = (parent.stored.id, parent.table.keys());
-        let filter = match self {
-            Self::All => None,
-            Self::Filter(filter) => Some(PartitionFilter::parse(keys, filter)?),
-            Self::Values(values) => Some(PartitionFilter::of_values(keys, values)?),
+        let id = parent.stored.id;
+        match self.bind(&parent.table, limit)? {
+            Bound::Filter(filter) => partition_reads::names(db, id, filter.as_ref(), limit),
+            Bound::Names(names, Some(missing)) if partition_reads::ids(db, id, &names)?.is_empty() => Err(missing),
+            Bound::Names(names, _) => Ok(names),
+        }
+    }
+
+    /// At most `limit` rows, if one statement that reads at most `most` can find them.
+    fn rows(&self, db: &mut Db, (id, table): (i64, &Table), limit: usize, most: usize) -> Result<Option<Vec<Row>>> {
+        let rows = match self.bind(table, limit)? {
+            Bound::Filter(Some(filter)) => partition_rows::matching(db, id, &filter, most)?,
+            Bound::Names(names, missing) if names.len() <= most => {
+                let rows = partition_rows::named(db, id, &names)?;
+                Some(missing.filter(|_| rows.is_empty()).map_or(Ok(rows), Err)?)
+            }
+            _ => None,
+        };
+        Ok(rows.map(|rows| rows.into_iter().take(limit).collect()))
+    }
+
+    fn bind(&self, table: &Table, limit: usize) -> Result<Bound> {
+        Ok(match self {
+            Self::All => Bound::Filter(None),
+            Self::Filter(filter) => Bound::Filter(Some(PartitionFilter::parse(table.keys(), filter)?)),
+            Self::Values(values) => Bound::Filter(Some(PartitionFilter::of_values(table.keys(), values)?)),
             Self::Names(names) => {
-                return Ok(names
-                    .iter()
-                    .map(|name| storable(name))
-                    .collect::<BTreeSet<_>>()
-                    .into_iter()
-                    .take(limit)
-                    .collect());
+                let mut names: Vec<String> = names.iter().map(|name| storable(name)).collect();
+                names.sort_unstable();
+                names.dedup();
+                names.truncate(limit);
+                Bound::Names(names, None)
             }
             Self::One(which) => {
-                let values = which.values(&parent.table)?;
-                let name = vec![partition_name::make(keys, &values)?];
-                return if partition_reads::ids(db, id, &name)?.is_empty() {
-                    Err(no_such_partition(&values))
-                } else {
-                    Ok(name)
-                };
+                let values = which.values(table)?;
+                Bound::Names(vec![partition_name::make(table.keys(), &values)?], Some(no_such_partition(&values)))
             }
-        };
-        partition_reads::names(db, id, filter.as_ref(), limit)
+        })
     }
+}
+
+/// A selection in the terms of one table.
+enum Bound {
+    Filter(Option<PartitionFilter>),
+    /// With the error if none of them exists.
+    Names(Vec<String>, Option<Error>),
 }
 
 pub(super) fn no_such_partition(values: &[FastStr]) -> Error {
@@ -97,9 +119,29 @@ impl Metastore {
         selection: Selection,
         limit: usize,
         shape: Shape,
-    ) -> Result<(Table, EncodedPartitions)> {
-        let (settings, most) = (self.settings.clone(), self.settings.max_partitions_per_request.unwrap_or(usize::MAX));
+    ) -> Result<(Table, EncodedList)> {
+        let _turn = self.reply_memory.turn().await?;
+        let (memory, wish) = (self.reply_memory.clone(), Arc::new((selection, shape)));
+        let (most, with_sketches) =
+            (self.settings.max_partitions_per_request.unwrap_or(usize::MAX), self.settings.return_sketches);
+        let at_once = {
+            let (memory, wish) = (memory.clone(), wish.clone());
+            move |db: &mut Db, stored: &StoredTable| {
+                let ((selection, shape), table) = (&*wish, stored.decode()?);
+                if !shape.is_plain(&table) {
+                    return Ok(None);
+                }
+                let Some(rows) = selection.rows(db, (stored.id, &table), limit, most.min(BATCH))? else { return Ok(None) };
+                let mut spool = Spool::new(&memory);
+                Assembler::new(stored, &table).spool(db, &rows, &mut spool)?;
+                Ok(Some((table, spool.finish()?)))
+            }
+        };
+        if let Some(found) = self.store.read_with_table(table, at_once).await? {
+            return Ok(found);
+        }
         self.read_partitioned(table, move |db, parent| {
+            let (selection, shape) = &*wish;
             let (names, table) = (selection.names(db, &parent, limit)?, parent.stored.name.name());
             if names.len() > most {
                 return Err(Error::InvalidArgument(format!(
@@ -108,10 +150,9 @@ impl Metastore {
                     names.len()
                 )));
             }
-            let encoded = shape
-                .encode(db, &parent, &names, &settings)?
-                .ok_or_else(|| super::reply_too_large(settings.max_reply_size))?;
-            Ok((parent.table, encoded))
+            let mut spool = Spool::new(&memory);
+            shape.encode(db, &parent, &names, with_sketches, &mut spool)?;
+            Ok((parent.table, spool.finish()?))
         })
         .await
     }

@@ -1,16 +1,15 @@
 //! What a client wants left out of partitions, or added to them.
 
-use bytes::BytesMut;
-use skep_idl::hive::HiveObjectType;
+use skep_idl::hive::{HiveObjectType, Table};
 use skep_idl::{FastStr, Wire};
 
 use super::grant_targets::Target;
 use super::{ColumnChoice, Holder};
-use crate::Settings;
 use crate::error::Result;
 use crate::projection::ParameterChoice;
+use crate::spool::Spool;
 use crate::store::Db;
-use crate::store::partition_reads::{self, EncodedPartitions, Parent, StoredPartition};
+use crate::store::partition_reads::{self, Parent, StoredPartition};
 use crate::table_facts::{TableFacts, is_true};
 
 const DECODED_AT_ONCE: usize = 1000;
@@ -27,31 +26,36 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Gives `None` as soon as the partitions exceed the largest reply.
+    /// Whether the stored bytes are the answer.
+    pub(super) fn is_plain(&self, table: &Table) -> bool {
+        !self.without_columns && self.parameters.is_none() && self.holder(table).is_none() && self.statistics.is_none()
+    }
+
+    fn holder(&self, table: &Table) -> Option<&Holder> {
+        self.holder.as_ref().filter(|_| is_true(table.parameter("PARTITION_LEVEL_PRIVILEGE")))
+    }
+
     pub(super) fn encode(
         &self,
         db: &mut Db,
         parent: &Parent,
         names: &[String],
-        settings: &Settings,
-    ) -> Result<Option<EncodedPartitions>> {
-        let max_bytes = settings.max_reply_size;
-        let holder = self.holder.as_ref().filter(|_| is_true(parent.table.parameter("PARTITION_LEVEL_PRIVILEGE")));
-        if !self.without_columns && self.parameters.is_none() && holder.is_none() && self.statistics.is_none() {
-            return partition_reads::encode(db, parent, names, max_bytes);
+        with_sketches: bool,
+        spool: &mut Spool,
+    ) -> Result<()> {
+        if self.is_plain(&parent.table) {
+            return partition_reads::encode(db, parent, names, spool);
         }
-        let principals = holder.map(|holder| holder.principals(db)).transpose()?;
-        let (mut encoded, mut size) = (EncodedPartitions::default(), 0);
+        let principals = self.holder(&parent.table).map(|holder| holder.principals(db)).transpose()?;
         for names in names.chunks(DECODED_AT_ONCE) {
             let batch = partition_reads::load(db, parent, names)?;
             let mut statistics = Default::default();
             if let Some(engine) = &self.statistics {
                 let ids = batch.iter().map(|stored| (stored.name.as_str(), stored.id)).collect();
                 statistics = ColumnChoice::all(&parent.table, Some(engine))
-                    .with_sketches(settings.return_sketches)
+                    .with_sketches(with_sketches)
                     .of_partitions(db, parent, ids)?;
             }
-            let mut piece = BytesMut::new();
             for StoredPartition { id, name, mut partition, .. } in batch {
                 partition.col_stats = statistics.remove(name.as_str());
                 if let Some(principals) = &principals {
@@ -63,15 +67,12 @@ impl Shape {
                     sd.cols = Some(Vec::new());
                 }
                 self.parameters.iter().for_each(|choice| choice.apply(&mut partition));
-                partition.write(&mut piece);
-                encoded.count += 1;
+                spool.add(0, |out| {
+                    partition.write(out);
+                    Ok(())
+                })?;
             }
-            size += piece.len();
-            if size > max_bytes {
-                return Ok(None);
-            }
-            encoded.pieces.push(piece.freeze());
         }
-        Ok(Some(encoded))
+        Ok(())
     }
 }

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::filter::tables::TableFilter;
 use crate::name::{DatabaseName, TableName, fold};
 use crate::pattern::Pattern;
+use crate::spool::reply_too_large;
 use crate::store::tables::{self, SUMMARY_PARAMETERS};
 use crate::store::{Db, Page, StoredTable, TableKind, databases};
 use crate::table_facts::TableFacts;
@@ -55,7 +56,7 @@ impl Metastore {
                     names.iter().map(FastStr::as_str).filter(|name| pattern.matches(name) && seen.insert(*name));
                 let wanted: Vec<&str> = wanted.collect();
                 let room = max_bytes.saturating_sub(bodies.iter().map(Bytes::len).sum());
-                let found = tables::bodies(db, id, &wanted, room)?.ok_or_else(|| super::reply_too_large(max_bytes))?;
+                let found = tables::bodies(db, id, &wanted, room)?.ok_or_else(|| reply_too_large(max_bytes, "max_reply_size"))?;
                 let mut found: HashMap<_, _> = found.into_iter().collect();
                 bodies.extend(wanted.into_iter().filter_map(|name| found.remove(name)).map(Bytes::from));
             }

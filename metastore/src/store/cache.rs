@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::StoredTable;
 use super::events::Change;
+use super::partition_rows::FORMATS_KEPT;
 use crate::name::TableName;
 
 /// Objects share these by id. Sharing only costs an extra load.
@@ -31,12 +32,19 @@ pub(super) struct Entry {
     right_until: Mark,
 }
 
+impl Entry {
+    pub(super) fn unconfirmed(&self) -> Arc<StoredTable> {
+        self.table.clone()
+    }
+}
+
 #[derive(Clone)]
 struct ByBytes;
 
 impl quick_cache::Weighter<TableName, Entry> for ByBytes {
     fn weight(&self, _: &TableName, entry: &Entry) -> u64 {
-        (entry.table.body.len() + ENTRY_OVERHEAD) as u64
+        let copies = if entry.table.is_partitioned { 1 + FORMATS_KEPT } else { 1 };
+        (copies * entry.table.body.len() + ENTRY_OVERHEAD) as u64
     }
 }
 

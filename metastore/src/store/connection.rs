@@ -36,7 +36,7 @@ macro_rules! on_each_backend {
 pub(super) use on_each_backend;
 
 /// Rows or values in one statement. SQLite, the strictest, takes 32,766 bound values.
-pub(super) const BATCH: usize = 1000;
+pub(crate) const BATCH: usize = 1000;
 
 /// Drop it after any error of the database: that undoes its transaction, and Oracle's client library would repeat the
 /// error for every later use of the statement.

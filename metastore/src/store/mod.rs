@@ -13,6 +13,7 @@ mod link;
 pub(crate) mod locks;
 mod migrate;
 pub(crate) mod partition_reads;
+pub(crate) mod partition_rows;
 pub(crate) mod partition_writes;
 pub(crate) mod places;
 mod readers;
@@ -34,7 +35,7 @@ use bytes::Bytes;
 use parking_lot::RwLock;
 use skep_idl::{Reader, Wire};
 
-pub(crate) use self::connection::Db;
+pub(crate) use self::connection::{BATCH, Db};
 pub use self::receipts::Receipt;
 pub use self::tables::{StoredTable, TableKind};
 pub(crate) use self::transaction::Tx;
@@ -83,6 +84,16 @@ impl Store {
     /// The table as of this call or later, from the cache if it can be.
     pub(crate) async fn table(&self, name: &TableName) -> Result<Arc<StoredTable>> {
         self.session()?.table(name).await
+    }
+
+    /// Runs `read` with the cached table, and then proves that the table did not change meanwhile. That saves a
+    /// snapshot's round trips, if `read` needs one statement. Gives `None` if it cannot be proved.
+    pub(crate) async fn read_with_table<T: Send + 'static>(
+        &self,
+        name: &TableName,
+        read: impl FnMut(&mut Db, &StoredTable) -> Result<Option<T>> + Send + 'static,
+    ) -> Result<Option<T>> {
+        self.session()?.read_with_table(name, read).await
     }
 
     pub(crate) async fn check_reachable(&self) -> Result<()> {

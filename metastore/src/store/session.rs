@@ -7,7 +7,7 @@ use super::freshness::Freshness;
 use super::link::Link;
 use super::readers::Readers;
 use super::writer::Writer;
-use super::{DatabaseUrl, StoredTable, tables};
+use super::{DatabaseUrl, Db, StoredTable, tables};
 use crate::Settings;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
@@ -39,6 +39,26 @@ impl Session {
     pub(super) fn end(&self, cause: Error) {
         self.link.lose(cause);
         self.cache.clear();
+    }
+
+    pub(super) async fn read_with_table<T: Send + 'static>(
+        &self,
+        name: &TableName,
+        mut read: impl FnMut(&mut Db, &StoredTable) -> Result<Option<T>> + Send + 'static,
+    ) -> Result<Option<T>> {
+        if let Some(entry) = self.cache.get(name) {
+            let table = entry.unconfirmed();
+            let outcome = self.readers.read(move |db| read(db, &table)).await;
+            if matches!(outcome, Ok(None)) {
+                return outcome;
+            }
+            self.freshness.catch_up().await?;
+            if self.cache.confirm(entry).is_some() {
+                return outcome;
+            }
+        }
+        // For the next call.
+        self.table(name).await.map(|_| None)
     }
 
     pub(super) async fn table(&self, name: &TableName) -> Result<Arc<StoredTable>> {

@@ -15,6 +15,7 @@ use skep_storage::{Location, LocationKey};
 use super::connection::BATCH;
 use super::databases::is_named;
 use super::events::{Event, pointer_change};
+use super::partition_rows::Shared;
 use super::{Db, Page, Tx, decode};
 use crate::error::{Error, Result};
 use crate::name::{DatabaseName, TableName};
@@ -40,6 +41,8 @@ pub struct StoredTable {
     pub(crate) body: Bytes,
     kind: TableKind,
     pointer: Option<FastStr>,
+    pub(super) is_partitioned: bool,
+    pub(super) of_partitions: Shared,
 }
 
 impl StoredTable {
@@ -86,6 +89,8 @@ impl Row {
             body,
             kind: table.kind(),
             pointer: table.parameter(POINTER).cloned(),
+            is_partitioned: !table.keys().is_empty(),
+            of_partitions: Shared::default(),
         };
         Ok((stored, table))
     }
@@ -253,7 +258,8 @@ fn put_as(
     }?;
     // An exact copy, since the cache weighs length and the encoder leaves spare room.
     let body = Bytes::copy_from_slice(&body);
-    let stored = Arc::new(StoredTable { id, database_id, name, version, place, body, kind, pointer });
+    let (is_partitioned, of_partitions) = (!table.keys().is_empty(), Shared::default());
+    let stored = Arc::new(StoredTable { id, database_id, name, version, place, body, kind, pointer, is_partitioned, of_partitions });
     tx.publish(stored.clone());
     Ok(stored)
 }

@@ -24,6 +24,7 @@ use volo_thrift::{EntryMessage, LinkedBytes, ThriftMessage};
 
 use super::session::Session;
 use crate::ThriftSettings;
+use crate::spool::Piece;
 
 const SMALL_BUFFER: usize = 4096;
 /// A message's first unit is free. Each further one comes from a budget that all connections share.
@@ -252,7 +253,8 @@ impl Encoder for Replies {
         message: ThriftMessage<Msg>,
     ) -> Result<(), ThriftException> {
         let mut codec = ThriftCodec::default();
-        let (length, _) = codec.size(cx, &message)?;
+        let rest = std::mem::take(&mut *self.session.rest_of_reply.lock());
+        let length = codec.size(cx, &message)?.0 + rest.iter().map(Piece::length).sum::<usize>();
         let mut bytes = LinkedBytes::with_capacity(FRAME_HEADER + length.min(SMALL_BUFFER));
         if self.session.is_framed() {
             bytes.bytes_mut().put_i32(i32::try_from(length).map_err(io::Error::other)?);
@@ -260,6 +262,9 @@ impl Encoder for Replies {
         codec.encode(cx, &mut bytes, message)?;
         let write = async {
             bytes.write_all_vectored(&mut self.writer).await?;
+            for piece in rest {
+                self.writer.write_all(&piece.unpack().map_err(io::Error::other)?).await?;
+            }
             self.writer.flush().await
         };
         let allowed = self.timeout + Duration::from_secs((length / SLOWEST_READER_BYTES_A_SECOND) as u64);

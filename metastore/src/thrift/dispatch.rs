@@ -114,11 +114,16 @@ impl volo::Service<ServerContext, Body> for Dispatcher {
             cx.req_msg_type = Some(TMessageType::OneWay);
         }
         let started = Instant::now();
-        let running = (route.start)(self.context(cx), request.into_bytes()).map_err(|error| {
+        let context = self.context(cx);
+        let session = context.session.clone();
+        let running = (route.start)(context, request.into_bytes()).map_err(|error| {
             self.metrics.record(method, false, started.elapsed());
             ApplicationException::new(ApplicationExceptionKind::PROTOCOL_ERROR, format!("Bad request: {error}"))
         })?;
-        let outcome = catching_panics(running).await;
+        let mut outcome = catching_panics(running).await;
+        if let Ok(reply) = &mut outcome {
+            *session.rest_of_reply.lock() = reply.split_off_packed();
+        }
         self.metrics.record(method, outcome.is_ok(), started.elapsed());
         outcome.or_else(|error| {
             if error.is_ours() {

@@ -10,13 +10,15 @@ use pilota::thrift::{
 use skep_idl::Wire;
 use volo_thrift::EntryMessage;
 
+use crate::spool::Piece;
+
 /// Shorter pieces are cheaper to copy than to give their own place in a vectored write.
 const SPLICE_FROM_BYTES: usize = 4096;
 
 /// The body of a message, in pieces.
 #[derive(Default)]
 pub(super) struct Body {
-    pieces: Vec<Bytes>,
+    pieces: Vec<Piece>,
     tail: BytesMut,
 }
 
@@ -38,40 +40,47 @@ impl Body {
         self
     }
 
-    fn splice(mut self, piece: Bytes) -> Self {
-        if piece.len() < SPLICE_FROM_BYTES {
-            self.tail.extend_from_slice(&piece);
-        } else {
-            self.pieces.extend([self.tail.split().freeze(), piece]);
+    fn splice(mut self, piece: Piece) -> Self {
+        match piece {
+            Piece::Plain(bytes) if bytes.len() < SPLICE_FROM_BYTES => self.tail.extend_from_slice(&bytes),
+            piece => self.pieces.extend([Piece::Plain(self.tail.split().freeze()), piece]),
         }
         self
     }
 
     fn append(self, other: Self) -> Self {
-        other.pieces.into_iter().fold(self, Self::splice).splice(other.tail.freeze())
+        other.pieces.into_iter().fold(self, Self::splice).splice(Piece::Plain(other.tail.freeze()))
     }
 
     /// Ends a reply, so that its last piece can be sent without a copy.
     pub(super) fn finish(self) -> Self {
         let Self { mut pieces, tail } = self.stop();
-        pieces.push(tail.freeze());
+        pieces.push(Piece::Plain(tail.freeze()));
         Self { pieces, tail: BytesMut::new() }
+    }
+
+    /// Takes a finished reply's pieces from the first packed one on. volo would hold them all unpacked at once.
+    pub(super) fn split_off_packed(&mut self) -> Vec<Piece> {
+        let first = self.pieces.iter().position(|piece| matches!(piece, Piece::Packed(..)));
+        first.map(|first| self.pieces.split_off(first)).unwrap_or_default()
     }
 
     /// A request's arguments, which arrive in one piece.
     pub(super) fn into_bytes(mut self) -> Bytes {
-        self.pieces.pop().unwrap_or_default()
+        self.pieces.pop().and_then(|piece| piece.unpack().ok()).unwrap_or_default()
     }
 }
 
 impl EntryMessage for Body {
     fn encode<T: TOutputProtocol>(&self, protocol: &mut T) -> Result<(), ThriftException> {
-        self.pieces.iter().try_for_each(|piece| protocol.write_bytes_without_len(piece.clone()))?;
+        for piece in &self.pieces {
+            protocol.write_bytes_without_len(piece.clone().unpack().map_err(std::io::Error::other)?)?;
+        }
         protocol.write_bytes_without_len(Bytes::copy_from_slice(&self.tail))
     }
 
     fn decode<T: TInputProtocol>(protocol: &mut T, name: &TMessageIdentifier) -> Result<Self, ThriftException> {
-        Ok(Self { pieces: vec![Bytes::decode(protocol, name)?], tail: BytesMut::new() })
+        Ok(Self { pieces: vec![Piece::Plain(Bytes::decode(protocol, name)?)], tail: BytesMut::new() })
     }
 
     async fn decode_async<T: TAsyncInputProtocol>(_: &mut T, _: &TMessageIdentifier) -> Result<Self, ThriftException> {
@@ -82,7 +91,7 @@ impl EntryMessage for Body {
     }
 
     fn size<T: TLengthProtocol>(&self, _: &mut T) -> usize {
-        self.pieces.iter().map(Bytes::len).sum::<usize>() + self.tail.len()
+        self.pieces.iter().map(Piece::length).sum::<usize>() + self.tail.len()
     }
 }
 
@@ -91,15 +100,15 @@ pub(super) struct Encoded<T>(Body, PhantomData<fn() -> T>);
 
 impl<T: Wire> Encoded<T> {
     pub(super) fn new(bytes: Bytes) -> Self {
-        Self(Body::default().splice(bytes), PhantomData)
+        Self(Body::default().splice(Piece::Plain(bytes)), PhantomData)
     }
 
     pub(super) fn list(items: Vec<Bytes>) -> Encoded<Vec<T>> {
-        Self::list_in_pieces(items.len(), items)
+        Self::list_in_pieces(items.len(), items.into_iter().map(Piece::Plain).collect())
     }
 
     /// A list of `count` values, which `pieces` hold one after another.
-    pub(super) fn list_in_pieces(count: usize, pieces: Vec<Bytes>) -> Encoded<Vec<T>> {
+    pub(super) fn list_in_pieces(count: usize, pieces: Vec<Piece>) -> Encoded<Vec<T>> {
         let count = i32::try_from(count).unwrap_or(-1);
         let header = Body::default().value(&T::TYPE.cast_signed()).value(&count);
         Encoded(pieces.into_iter().fold(header, Body::splice), PhantomData)

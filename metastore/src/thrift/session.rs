@@ -6,11 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use skep_idl::FastStr;
 
+use crate::spool::Piece;
+
 #[derive(Default)]
 pub(super) struct Session {
     /// Whether the latest request was framed, as its reply then is.
     framed: AtomicBool,
     pub(super) state: Mutex<SessionState>,
+    /// The end of a long reply, which the codec unpacks while it sends.
+    pub(super) rest_of_reply: Mutex<Vec<Piece>>,
 }
 
 #[derive(Default)]

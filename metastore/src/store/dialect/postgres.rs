@@ -9,7 +9,8 @@ use crate::store::url::Address;
 pub(in crate::store) const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 /// Every query is meant for an index. A plan that was prepared while a table was small would go on scanning it.
-const TUNING: [&str; 3] = ["SET enable_seqscan = off", "SET enable_bitmapscan = off", "SET jit = off"];
+/// And the default compression of long values would take most of a write's time.
+const TUNING: [&str; 4] = ["SET enable_seqscan = off", "SET enable_bitmapscan = off", "SET jit = off", "SET default_toast_compression = lz4"];
 
 macro_rules! now {
     () => {

@@ -204,7 +204,7 @@ async fn fetch(
 
 async fn one(cx: &Context, name: TableName, which: Which, shape: Shape) -> Result<Encoded<Partition>> {
     let (_, mut found) = cx.metastore.partitions(&cx.caller, &name, Selection::One(which), 1, shape).await?;
-    required(found.pieces.pop(), "The partition").map(Encoded::new)
+    required(found.pieces.pop(), "The partition")?.unpack().map(Encoded::new)
 }
 
 async fn specs(
