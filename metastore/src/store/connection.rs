@@ -6,7 +6,8 @@ use diesel::connection::{CacheSize, SimpleConnection};
 use diesel::prelude::*;
 use diesel::sql_types::BigInt;
 
-use super::dialect::{self, Dialect, Fixed};
+use super::dialect::{self, Dialect};
+use super::prepared::Fixed;
 use super::url::{Backend, DatabaseUrl};
 use crate::error::{Error, Result};
 

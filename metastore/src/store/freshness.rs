@@ -1,8 +1,9 @@
 //! Proves the cache fresh. One query for new events serves every read that was waiting when it was sent.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use tokio::sync::{mpsc, oneshot};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
 
 use super::Db;
 use super::cache::Cache;
@@ -10,50 +11,91 @@ use super::events::{self, Change};
 use super::link::{Link, Slot};
 use crate::error::{Error, Result};
 
-const QUEUE_LENGTH: usize = 16 * 1024;
+/// How often a query is put off because more reads keep arriving.
+const MAX_YIELDS: usize = 4;
 const EVENTS_A_QUERY: i64 = 4096;
 /// Further behind than this many queries, starting afresh is cheaper than catching up.
 const MAX_QUERIES: usize = 8;
 
-pub(super) struct Freshness {
+type Reply = oneshot::Sender<Result<()>>;
+
+pub(super) struct Freshness(Arc<Gathering>);
+
+/// Waking a thread costs more than serving a cached read. So one task gathers the reads, asks the thread that queries
+/// once for all of them, and answers them from within the runtime.
+struct Gathering {
     link: Arc<Link>,
-    queue: mpsc::Sender<oneshot::Sender<Result<()>>>,
+    thread: mpsc::Sender<Reply>,
+    /// `None` while no task gathers.
+    readers: Mutex<Option<Vec<Reply>>>,
 }
 
 impl Freshness {
     pub(super) fn start(link: Arc<Link>, cache: Arc<Cache>) -> Result<Self> {
-        let (queue, mut waiting) = mpsc::channel::<oneshot::Sender<Result<()>>>(QUEUE_LENGTH);
-        let shared = link.clone();
+        let ((thread, questions), shared) = (mpsc::channel::<Reply>(), link.clone());
         super::spawn_thread("store-freshness", move || {
             let (mut follower, mut slot) = (Follower { link: shared, cache, last: None }, Slot::default());
             // If this fails, the first reader's call tries again and reports it.
             let _ = follower.catch_up(&mut slot);
-            let mut readers = Vec::new();
-            while waiting.blocking_recv_many(&mut readers, QUEUE_LENGTH) > 0 {
-                let outcome = follower.catch_up(&mut slot);
-                for reader in readers.drain(..) {
-                    // Nobody to tell if the reader has gone.
-                    let _ = reader.send(outcome.clone());
-                }
+            for reply in questions {
+                // Nobody to tell if the session has ended.
+                let _ = reply.send(follower.catch_up(&mut slot));
             }
         })?;
-        Ok(Self { link, queue })
+        Ok(Self(Arc::new(Gathering { link, thread, readers: Mutex::default() })))
     }
 
     /// Returns once the cache knows of every change that was committed before this call.
     pub(super) async fn catch_up(&self) -> Result<()> {
-        let asking = async {
-            let stopped = || Error::Unavailable("its cache has stopped".into());
-            let (reply, outcome) = oneshot::channel();
-            self.queue.send(reply).await.map_err(|_| stopped())?;
-            outcome.await.unwrap_or_else(|_| Err(stopped()))
+        let (reply, outcome) = oneshot::channel();
+        let is_first = {
+            let mut readers = self.0.readers.lock();
+            let is_first = readers.is_none();
+            readers.get_or_insert_default().push(reply);
+            is_first
         };
-        tokio::select! {
-            biased;
-            outcome = asking => outcome,
-            cause = self.link.lost() => Err(cause),
+        if is_first {
+            tokio::spawn(self.0.clone().serve());
+        }
+        outcome.await.unwrap_or_else(|_| Err(stopped()))
+    }
+}
+
+impl Gathering {
+    async fn serve(self: Arc<Self>) {
+        while let Some(readers) = self.gather().await {
+            let (reply, answer) = oneshot::channel();
+            // If the thread has gone, the answer says so.
+            let _ = self.thread.send(reply);
+            let outcome = tokio::select! {
+                biased;
+                answer = answer => answer.unwrap_or_else(|_| Err(stopped())),
+                cause = self.link.lost() => Err(cause),
+            };
+            // Nobody to tell if a reader has gone.
+            readers.into_iter().for_each(|reader| drop(reader.send(outcome.clone())));
         }
     }
+
+    /// Lets the requests that have already arrived join. Never waits for one.
+    async fn gather(&self) -> Option<Vec<Reply>> {
+        let count = || self.readers.lock().as_ref().map_or(0, Vec::len);
+        for _ in 0..MAX_YIELDS {
+            let before = count();
+            tokio::task::yield_now().await;
+            if count() == before {
+                break;
+            }
+        }
+        let mut readers = self.readers.lock();
+        let gathered = readers.take().filter(|readers| !readers.is_empty())?;
+        *readers = Some(Vec::with_capacity(gathered.len()));
+        Some(gathered)
+    }
+}
+
+fn stopped() -> Error {
+    Error::Unavailable("its cache has stopped".into())
 }
 
 struct Follower {

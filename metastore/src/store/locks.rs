@@ -48,10 +48,11 @@ pub(crate) fn all(db: &mut Db) -> Result<Vec<LockRow>> {
 
 /// The parts on a table and on its database. With an empty `table`, all parts in the database.
 pub(crate) fn near(db: &mut Db, database: &str, table: &str) -> Result<Vec<LockRow>> {
-    let in_database = locks::table.filter(locks::database_name.eq(database)).select(LockRow::as_select());
+    let in_database = locks::table.filter(locks::database_name.eq(database));
+    let on_table = in_database.filter(locks::table_name.eq_any([table, ""]));
     Ok(match table {
-        "" => in_database.load(db),
-        _ => in_database.filter(locks::table_name.eq(table).or(locks::table_name.eq(""))).load(db),
+        "" => in_database.select(LockRow::as_select()).load(db),
+        _ => on_each_backend!(db, |db| on_table.select(LockRow::as_select()).load(db)),
     }?)
 }
 

@@ -16,6 +16,7 @@ pub(crate) mod partition_reads;
 pub(crate) mod partition_rows;
 pub(crate) mod partition_writes;
 pub(crate) mod places;
+mod prepared;
 mod readers;
 pub(crate) mod receipts;
 mod session;

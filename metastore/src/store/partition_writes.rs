@@ -13,7 +13,7 @@ use skep_storage::{Location, LocationKey};
 use super::batches::length;
 use super::connection::{BATCH, on_each_backend};
 use super::partition_reads::{self, Parent, StoredPartition, default_location};
-use super::{Tx, entries, statistics};
+use super::{Db, Tx, entries, statistics};
 use crate::error::Result;
 use crate::partition_value::{KeyType, sort_key};
 use crate::table_facts::TableFacts;
@@ -88,9 +88,33 @@ pub(crate) fn insert<'a>(
         }
     }
     for batch in tx.batches(&rows, Row::size)? {
-        on_each_backend!(tx.change(), |db| diesel::insert_into(partitions::table).values(batch).execute(db))?;
+        match tx.change() {
+            Db::Postgres(db) => insert_as_arrays(db, table_id, batch),
+            db => on_each_backend!(db, |db| diesel::insert_into(partitions::table).values(batch).execute(db)),
+        }?;
     }
     Ok(())
+}
+
+/// PostgreSQL takes longer to parse and plan thousands of placeholders than to insert the rows.
+fn insert_as_arrays(db: &mut PgConnection, table_id: i64, rows: &[Row]) -> QueryResult<usize> {
+    use diesel::sql_types::{Array, BigInt, Binary, Nullable, Text};
+    fn each<'a, T>(rows: &'a [Row<'a>], value: impl Fn(&'a Row<'a>) -> T) -> Vec<T> {
+        rows.iter().map(value).collect()
+    }
+    diesel::sql_query(
+        "INSERT INTO partitions (table_id, name, id, sort_key, format, location, location_key, body) \
+         SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7, $8)",
+    )
+    .bind::<BigInt, _>(table_id)
+    .bind::<Array<Text>, _>(each(rows, |row| row.name))
+    .bind::<Array<BigInt>, _>(each(rows, |row| row.id))
+    .bind::<Array<Binary>, _>(each(rows, |row| row.sort_key.as_slice()))
+    .bind::<Array<Nullable<BigInt>>, _>(each(rows, |row| row.format))
+    .bind::<Array<Nullable<Text>>, _>(each(rows, |row| row.location.as_deref()))
+    .bind::<Array<Nullable<Text>>, _>(each(rows, |row| row.location_key.as_deref()))
+    .bind::<Array<Binary>, _>(each(rows, |row| row.body.as_slice()))
+    .execute(db)
 }
 
 /// Replaces the partitions `old` with `new`. Each keeps its id, and so its statistics and grants.

@@ -16,6 +16,7 @@ use super::connection::BATCH;
 use super::databases::is_named;
 use super::events::{Event, pointer_change};
 use super::partition_rows::Shared;
+use super::prepared::Fixed;
 use super::{Db, Page, Tx, decode};
 use crate::error::{Error, Result};
 use crate::name::{DatabaseName, TableName};
@@ -242,8 +243,9 @@ fn put_as(
         ..Event::new(if old.is_some() { "ALTER_TABLE" } else { "CREATE_TABLE" }, caller, name.database(), id)
     }));
     let spelled = table.location().and_then(|location| Location::parse(location).ok()).map(|location| location.key());
+    let spelled = spelled.as_ref().filter(|key| Some(*key) != place.as_ref()).map(LocationKey::as_str);
     let values = (
-        column::spelled_key.eq(spelled.as_ref().filter(|key| Some(*key) != place.as_ref()).map(LocationKey::as_str)),
+        column::spelled_key.eq(spelled),
         column::database_id.eq(database_id),
         column::name.eq(name.name().as_str()),
         column::version.eq(version),
@@ -253,6 +255,17 @@ fn put_as(
         column::body.eq(&*body),
     );
     match old {
+        // The usual change, as a prepared statement.
+        Some(old) if (&old.name, old.database_id, &old.place) == (&name, database_id, &place) => {
+            Fixed::<()>::new("UPDATE catalog_tables")
+                .then(" SET ", column::spelled_key, spelled)
+                .then(", ", column::version, version)
+                .then(", ", column::kind, kind as i32)
+                .then(", ", column::summary, &*summary)
+                .then(", ", column::body, &*body)
+                .then(" WHERE ", column::id, id)
+                .execute(tx.change())
+        }
         Some(_) => diesel::update(tables.find(id)).set(values).execute(tx.change()),
         None => diesel::insert_into(tables).values((column::id.eq(id), values)).execute(tx.change()),
     }?;

@@ -7,14 +7,13 @@ use diesel::sql_types::BigInt;
 use skep_schema::counters;
 
 use super::connection::Connection;
-use super::dialect::Fixed;
+use super::prepared::Fixed;
 use super::events::{self, Event};
 use super::{Db, StoredTable, migrate};
 use crate::clock::Clock;
 use crate::error::Result;
 
-#[derive(Clone, Copy, PartialEq, Eq, AsChangeset)]
-#[diesel(table_name = counters)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Counters {
     last_event: i64,
     last_object: i64,
@@ -115,7 +114,12 @@ impl<'a> Tx<'a> {
     pub(super) fn finish(mut self) -> Result<Vec<Arc<StoredTable>>> {
         self.flush_events()?;
         if self.counters != self.stored {
-            diesel::update(counters::table.find(1)).set(self.counters).execute(self.db)?;
+            Fixed::<()>::new("UPDATE counters")
+                .then(" SET ", counters::last_event, self.counters.last_event)
+                .then(", ", counters::last_object, self.counters.last_object)
+                .then(", ", counters::last_lock, self.counters.last_lock)
+                .then(" WHERE ", counters::id, 1_i64)
+                .execute(self.db)?;
         }
         Ok(self.written)
     }

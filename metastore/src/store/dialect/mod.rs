@@ -8,13 +8,6 @@ pub(super) mod mysql;
 pub(super) mod postgres;
 pub(super) mod sqlite;
 
-use std::marker::PhantomData;
-
-use diesel::QueryResult;
-use diesel::backend::Backend;
-use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
-use diesel::query_dsl::RunQueryDslSupport;
-
 type Opened = Result<super::connection::Connection, Box<dyn std::error::Error>>;
 
 /// What one server was found to accept. Times are in milliseconds since the epoch.
@@ -40,33 +33,6 @@ fn accepted(statements: &[String], mut accepts: impl FnMut(&str) -> bool) -> Str
     let all: String = statements.clone().collect();
     if accepts(&all) { all } else { statements.filter(|statement| accepts(statement)).collect() }
 }
-
-/// Literal SQL. Unlike diesel's own, it is kept as a prepared statement.
-pub(super) struct Fixed<Row>(&'static str, PhantomData<Row>);
-
-impl<Row> Fixed<Row> {
-    pub(super) fn new(sql: &'static str) -> Self {
-        Self(sql, PhantomData)
-    }
-}
-
-impl<Row> QueryId for Fixed<Row> {
-    type QueryId = ();
-    const HAS_STATIC_QUERY_ID: bool = false;
-}
-
-impl<Row> Query for Fixed<Row> {
-    type SqlType = Row;
-}
-
-impl<Row, DB: Backend> QueryFragment<DB> for Fixed<Row> {
-    fn walk_ast<'b>(&'b self, mut pass: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        pass.push_sql(self.0);
-        Ok(())
-    }
-}
-
-impl<Row> RunQueryDslSupport for Fixed<Row> {}
 
 #[cfg(test)]
 mod tests {
