@@ -90,7 +90,9 @@ impl Piece {
     pub(crate) fn unpack(self) -> Result<Bytes> {
         match self {
             Self::Plain(bytes) => Ok(bytes),
-            Self::Packed(bytes, _) => snap::raw::Decoder::new().decompress_vec(&bytes).map(Bytes::from).map_err(undecodable),
+            Self::Packed(bytes, _) => {
+                snap::raw::Decoder::new().decompress_vec(&bytes).map(Bytes::from).map_err(undecodable)
+            }
         }
     }
 }

@@ -63,21 +63,22 @@ impl Metastore {
         Ok(())
     }
 
-    /// Counts the files of partitions. New ones without a directory get no counts.
+    /// Counts the files of partitions, and returns the directories that exist. New ones without one get no counts.
     pub(super) async fn count_partition_files(
         &self,
-        mut partitions: Vec<(Location, &mut Parameters)>,
+        partitions: Vec<(Location, &mut Parameters)>,
         are_new: bool,
         hints: StatisticsHints,
-    ) -> Result<()> {
-        partitions.retain(|(location, _)| self.storage.serves(location));
+    ) -> Result<Vec<Location>> {
         let (locations, parameters): (Vec<_>, Vec<_>) = partitions.into_iter().unzip();
-        for (usage, parameters) in self.storage.usage(&locations).await?.into_iter().zip(parameters) {
-            if usage.is_some() || !are_new {
+        let (usages, mut existing) = (self.storage.usage(&locations).await?, Vec::new());
+        for ((usage, parameters), location) in usages.into_iter().zip(parameters).zip(locations) {
+            if usage.is_some() || !are_new && self.storage.serves(&location) {
                 accuracy::set_file_statistics(parameters, usage.unwrap_or_default());
                 accuracy::set_basic(parameters, hints.from_task);
             }
+            existing.extend(usage.map(|_| location));
         }
-        Ok(())
+        Ok(existing)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use bytes::{BufMut, BytesMut};
 use skep_access::Caller;
 use skep_idl::hive::{Partition, StorageDescriptor};
 use skep_idl::{FastStr, Wire};
@@ -61,33 +62,59 @@ impl Metastore {
             partition.create_time = Some(hive_seconds(self.clock.now()));
             new.push(self.prepare_partition(&seen, name, partition).await?);
         }
-        // Those that exist get no directory, in case theirs is elsewhere.
-        let (id, names) = (seen.stored.id, Vec::from_iter(names));
-        let taken = self.store.read(move |db| partition_reads::ids(db, id, &names)).await?;
-        let mut new = without_taken(new, |name| taken.contains_key(name), options.if_not_exists)?;
-
-        let directory = |new: &NewPartition| Location::parse(location_of(&new.partition.sd)?).ok();
-        if !is_true(seen.table.parameter(DO_NOT_UPDATE)) {
-            let located = new.iter_mut().filter_map(|new| Some((directory(new)?, new.partition.parameters.as_mut()?)));
-            let uncounted = located.filter(|(_, parameters)| !accuracy::has_file_statistics(parameters)).collect();
-            self.count_partition_files(uncounted, true, options.hints).await?;
+        let id = seen.stored.id;
+        if options.if_not_exists {
+            // Those that exist get no directory, in case theirs is elsewhere.
+            let names = Vec::from_iter(names);
+            let taken = self.store.read(move |db| partition_reads::ids(db, id, &names)).await?;
+            new.retain(|new| !taken.contains_key(&new.name));
         }
-        let (caller, directories) = (caller.clone(), new.iter().filter_map(directory).collect());
-        let new = Arc::new(new);
+        let directories = self.count_new_files(&seen, &mut new, options.hints).await?;
+        let (caller, new) = (caller.clone(), Arc::new(new));
+        let wanted = new.clone();
         let insert = self.store.write(move |tx| {
             let parent = same_parent(tx, &seen)?;
-            let names: Vec<String> = new.iter().map(|new| new.name.clone()).collect();
+            let names: Vec<String> = wanted.iter().map(|new| new.name.clone()).collect();
             let taken = partition_reads::ids(tx.db(), id, &names)?;
-            let new = without_taken(new.to_vec(), |name| taken.contains_key(name), options.if_not_exists)?;
-            let added = insert(tx, &caller, &parent, new)?;
+            if let Some(name) = names.iter().find(|name| !options.if_not_exists && taken.contains_key(*name)) {
+                return Err(Error::ObjectExists(format!("Partition already exists: {name}")));
+            }
+            let free: Vec<_> = wanted.iter().filter(|new| !taken.contains_key(&new.name)).collect();
+            insert(tx, &caller, &parent, &free)?;
             for (name, statistics) in
                 statistics.iter().filter(|(name, _)| names.contains(name) && !taken.contains_key(name))
             {
                 statistics_writes::set_for_partition(tx, &caller, &parent, name, statistics, false)?;
             }
-            Ok(added)
+            Ok(taken)
         });
-        self.with_directories(directories, Subject::Partitions(id, Arc::default()), insert).await
+        let taken = self.with_directories(directories, Subject::Partitions(id, Arc::default()), insert).await?;
+        let added = Arc::unwrap_or_clone(new).into_iter().filter(|new| !taken.contains_key(&new.name));
+        Ok(added.map(|new| new.partition).collect())
+    }
+
+    /// Counts the files of the partitions that come without counts. Returns the directories that may be missing.
+    async fn count_new_files(
+        &self,
+        parent: &Parent,
+        new: &mut [NewPartition],
+        hints: StatisticsHints,
+    ) -> Result<Vec<Location>> {
+        let (mut directories, mut uncounted) = (Vec::new(), Vec::new());
+        let is_counted = !is_true(parent.table.parameter(DO_NOT_UPDATE));
+        for NewPartition { partition, .. } in new {
+            let Some(Ok(directory)) = location_of(&partition.sd).map(|text| Location::parse(text)) else { continue };
+            let parameters =
+                partition.parameters.as_mut().filter(|each| is_counted && !accuracy::has_file_statistics(each));
+            uncounted.extend(parameters.map(|parameters| (directory.clone(), parameters)));
+            directories.push(directory);
+        }
+        let existing = self.count_partition_files(uncounted, true, hints).await?;
+        let existing: HashSet<&str> = existing.iter().map(Location::as_str).collect();
+        // On an object store, `with_directories` must see those too that exist, in case they are being copied.
+        let may_be_copied = directories.first().is_some_and(|first| self.is_on_object_store(first));
+        directories.retain(|directory| may_be_copied || !existing.contains(directory.as_str()));
+        Ok(directories)
     }
 
     /// Adds a partition that is stored as its table is.
@@ -142,18 +169,17 @@ impl Metastore {
 }
 
 /// Stores partitions whose names are free, with their event.
-pub(super) fn insert(tx: &mut Tx, caller: &Caller, parent: &Parent, new: Vec<NewPartition>) -> Result<Vec<Partition>> {
-    if new.is_empty() {
-        return Ok(Vec::new());
-    }
+pub(super) fn insert(tx: &mut Tx, caller: &Caller, parent: &Parent, new: &[&NewPartition]) -> Result<()> {
+    let Some(first) = new.first() else { return Ok(()) };
     let ids: Vec<i64> = new.iter().map(|_| tx.next_object_id()).collect();
-    partition_writes::insert(tx, parent, ids.into_iter().zip(&new))?;
-    let added: Vec<Partition> = new.into_iter().map(|new| new.partition).collect();
-    tx.record(Event {
-        new_body: Some(added.to_bytes().into()),
-        ..Event::within("ADD_PARTITION", caller, &parent.stored)
-    });
-    Ok(added)
+    partition_writes::insert(tx, parent, ids.into_iter().zip(new.iter().copied()))?;
+    // A list of partitions, encoded without a copy of each.
+    let mut list = BytesMut::with_capacity(((new.len() + 1) * (first.partition.to_bytes().len() + 16)).min(16 << 20));
+    list.put_u8(Partition::TYPE);
+    list.put_u32(new.len() as u32);
+    new.iter().for_each(|new| new.partition.write(&mut list));
+    tx.record(Event { new_body: Some(list.into()), ..Event::within("ADD_PARTITION", caller, &parent.stored) });
+    Ok(())
 }
 
 /// The table as it is now, provided that what was planned against `seen` still fits it.
@@ -212,16 +238,4 @@ pub(crate) fn check_characters(values: &[FastStr], whitelist: &Pattern) -> Resul
         ))),
         None => Ok(()),
     }
-}
-
-fn without_taken(
-    mut new: Vec<NewPartition>,
-    is_taken: impl Fn(&str) -> bool,
-    if_not_exists: bool,
-) -> Result<Vec<NewPartition>> {
-    if let Some(taken) = new.iter().find(|new| !if_not_exists && is_taken(&new.name)) {
-        return Err(Error::ObjectExists(format!("Partition already exists: {}", taken.name)));
-    }
-    new.retain(|new| !is_taken(&new.name));
-    Ok(new)
 }

@@ -198,7 +198,7 @@ impl Metastore {
                 )));
             }
             if !rehearsal {
-                partition_add::insert(tx, &caller, &target, new.clone())?;
+                partition_add::insert(tx, &caller, &target, &Vec::from_iter(&new))?;
                 partition_drop::delete(tx, &caller, &source, &old)?;
             }
             Ok(())
@@ -222,7 +222,7 @@ impl Metastore {
                 accuracy::set_basic(parameters, hints.from_task);
             }
         }
-        self.count_partition_files(changed, false, hints).await
+        self.count_partition_files(changed, false, hints).await.map(drop)
     }
 }
 

@@ -12,9 +12,9 @@ use crate::filter::partitions::PartitionFilter;
 use crate::name::{TableName, storable};
 use crate::partition_name::{self, key_name};
 use crate::spool::{EncodedList, Spool};
-use crate::store::{BATCH, Db, StoredTable};
-use crate::store::partition_rows::{self, Assembler, Row};
 use crate::store::partition_reads::{self, Parent, StoredPartition};
+use crate::store::partition_rows::{self, Assembler, Row};
+use crate::store::{BATCH, Db, StoredTable};
 use crate::table_facts::TableFacts;
 
 /// Which of a table's partitions. They always come in order of name.
@@ -131,7 +131,9 @@ impl Metastore {
                 if !shape.is_plain(&table) {
                     return Ok(None);
                 }
-                let Some(rows) = selection.rows(db, (stored.id, &table), limit, most.min(BATCH))? else { return Ok(None) };
+                let Some(rows) = selection.rows(db, (stored.id, &table), limit, most.min(BATCH))? else {
+                    return Ok(None);
+                };
                 let mut spool = Spool::new(&memory);
                 Assembler::new(stored, &table).spool(db, &rows, &mut spool)?;
                 Ok(Some((table, spool.finish()?)))

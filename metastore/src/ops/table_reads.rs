@@ -56,7 +56,8 @@ impl Metastore {
                     names.iter().map(FastStr::as_str).filter(|name| pattern.matches(name) && seen.insert(*name));
                 let wanted: Vec<&str> = wanted.collect();
                 let room = max_bytes.saturating_sub(bodies.iter().map(Bytes::len).sum());
-                let found = tables::bodies(db, id, &wanted, room)?.ok_or_else(|| reply_too_large(max_bytes, "max_reply_size"))?;
+                let found = tables::bodies(db, id, &wanted, room)?
+                    .ok_or_else(|| reply_too_large(max_bytes, "max_reply_size"))?;
                 let mut found: HashMap<_, _> = found.into_iter().collect();
                 bodies.extend(wanted.into_iter().filter_map(|name| found.remove(name)).map(Bytes::from));
             }

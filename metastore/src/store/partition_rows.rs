@@ -112,12 +112,9 @@ impl<'a> Assembler<'a> {
 
     pub(crate) fn spool(&mut self, db: &mut Db, rows: &[Row], spool: &mut Spool) -> Result<()> {
         self.prepare(db, rows)?;
-        let mut coming: usize = rows.iter().map(|row| self.size(row)).sum();
-        for row in rows {
-            spool.add(coming, |out| self.write(row, out))?;
-            coming -= self.size(row);
-        }
-        Ok(())
+        let typical = rows.last().map_or(0, |row| self.size(row) + self.size(row) / 32);
+        let mut with_count_left = rows.iter().zip((1..=rows.len()).rev());
+        with_count_left.try_for_each(|(row, left)| spool.add(left * typical, |out| self.write(row, out)))
     }
 
     /// At least what `write` adds.

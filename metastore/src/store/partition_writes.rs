@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use bytes::Bytes;
 use diesel::prelude::*;
 use sha2::{Digest, Sha256};
 use skep_idl::Wire;
-use skep_idl::hive::Partition;
+use skep_idl::hive::{Partition, StorageDescriptor};
 use skep_schema::partitions::dsl as column;
 use skep_schema::{partition_bases as bases, partition_formats as formats, partitions};
 use skep_storage::{Location, LocationKey};
@@ -16,7 +17,7 @@ use super::partition_reads::{self, Parent, StoredPartition, default_location};
 use super::{Db, Tx, entries, statistics};
 use crate::error::Result;
 use crate::partition_value::{KeyType, sort_key};
-use crate::table_facts::TableFacts;
+use crate::table_facts::{TableFacts, location_of};
 
 /// A partition to store.
 #[derive(Clone)]
@@ -52,6 +53,45 @@ impl Row<'_> {
     }
 }
 
+/// The storage descriptors of a batch, without their locations.
+#[derive(Default)]
+struct Formats {
+    digests: HashMap<Bytes, i64>,
+    /// Most partitions are stored as the one before them, and comparing is cheaper than encoding.
+    last: Option<(StorageDescriptor, i64)>,
+}
+
+impl Formats {
+    fn digest_of(&mut self, sd: &StorageDescriptor) -> i64 {
+        if let Some((last, digest)) = &mut self.last {
+            last.location.clone_from(&sd.location);
+            if last == sd {
+                return *digest;
+            }
+        }
+        let format = StorageDescriptor { location: None, ..sd.clone() };
+        let digest = *self.digests.entry(format.to_bytes()).or_insert_with_key(|body| digest(body));
+        self.last = Some((format, digest));
+        digest
+    }
+}
+
+/// What a partition does not share with the others of its table.
+fn own_fields(partition: &Partition) -> Partition {
+    Partition {
+        cat_name: None,
+        db_name: None,
+        table_name: None,
+        sd: None,
+        values: partition.values.clone(),
+        parameters: partition.parameters.clone(),
+        privileges: partition.privileges.clone(),
+        col_stats: partition.col_stats.clone(),
+        file_metadata: partition.file_metadata.clone(),
+        ..*partition
+    }
+}
+
 /// Stores partitions whose names are free, each under the id that comes with it.
 pub(crate) fn insert<'a>(
     tx: &mut Tx,
@@ -60,11 +100,9 @@ pub(crate) fn insert<'a>(
 ) -> Result<()> {
     let (table_id, types) = (parent.stored.id, parent.table.keys().iter().map(KeyType::of).collect::<Vec<_>>());
     let base = ensure_base(tx, parent)?;
-    let (mut rows, mut digests) = (Vec::new(), HashMap::new());
+    let (mut rows, mut shared) = (Vec::new(), Formats::default());
     for (id, NewPartition { name, partition, place }) in new {
-        let mut rest = Partition { cat_name: None, db_name: None, table_name: None, ..partition.clone() };
-        let mut sd = rest.sd.take();
-        let location = sd.as_mut().and_then(|sd| sd.location.take()).map(String::from).unwrap_or_default();
+        let location = location_of(&partition.sd).map(ToString::to_string).unwrap_or_default();
         let location = Some(location)
             .filter(|location| base.as_ref().is_none_or(|base| default_location(base, name) != *location));
         let key = |location: &String| place.clone().or_else(|| Some(Location::parse(location).ok()?.key()));
@@ -73,13 +111,13 @@ pub(crate) fn insert<'a>(
             name,
             id,
             sort_key: sort_key(table_id, &types, name),
-            format: sd.map(|sd| *digests.entry(sd.to_bytes()).or_insert_with_key(|body| digest(body))),
+            format: partition.sd.as_ref().map(|sd| shared.digest_of(sd)),
             location_key: location.as_ref().and_then(key).map(|key| key.as_str().into()),
             location,
-            body: rest.to_bytes().into(),
+            body: own_fields(partition).to_bytes().into(),
         });
     }
-    for (body, digest) in digests {
+    for (body, digest) in shared.digests {
         let stored = formats::table.find((table_id, digest)).select(formats::digest);
         if stored.first::<i64>(tx.db()).optional()?.is_none() {
             tx.check_row_size(body.len())?;

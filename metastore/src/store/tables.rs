@@ -272,7 +272,18 @@ fn put_as(
     // An exact copy, since the cache weighs length and the encoder leaves spare room.
     let body = Bytes::copy_from_slice(&body);
     let (is_partitioned, of_partitions) = (!table.keys().is_empty(), Shared::default());
-    let stored = Arc::new(StoredTable { id, database_id, name, version, place, body, kind, pointer, is_partitioned, of_partitions });
+    let stored = Arc::new(StoredTable {
+        id,
+        database_id,
+        name,
+        version,
+        place,
+        body,
+        kind,
+        pointer,
+        is_partitioned,
+        of_partitions,
+    });
     tx.publish(stored.clone());
     Ok(stored)
 }

@@ -7,8 +7,8 @@ use diesel::sql_types::BigInt;
 use skep_schema::counters;
 
 use super::connection::Connection;
-use super::prepared::Fixed;
 use super::events::{self, Event};
+use super::prepared::Fixed;
 use super::{Db, StoredTable, migrate};
 use crate::clock::Clock;
 use crate::error::Result;

@@ -55,6 +55,8 @@ impl<F: FnMut(&mut Tx) -> Result<T> + Send, T: Send> Job for Waiting<F, T> {
     }
 
     fn finish(self: Box<Self>, failure: Option<Error>) {
+        // First, so that what it shares with the caller is then the caller's alone.
+        drop(self.work);
         // Nobody to tell if the caller has gone.
         let _ = self.reply.send(failure.map_or(self.outcome, Err));
     }

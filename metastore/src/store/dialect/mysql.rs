@@ -5,8 +5,8 @@ use diesel::sql_types::BigInt;
 use diesel::{Connection as _, MysqlConnection, RunQueryDsl};
 
 use super::{Dialect, Opened, accepted};
-use crate::store::prepared::Fixed;
 use crate::store::connection::{Connection, Db};
+use crate::store::prepared::Fixed;
 use crate::store::timeouts::Timeouts;
 use crate::store::url::Address;
 

@@ -10,7 +10,8 @@ pub(in crate::store) const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATA
 
 /// Every query is meant for an index. A plan that was prepared while a table was small would go on scanning it.
 /// And the default compression of long values would take most of a write's time.
-const TUNING: [&str; 4] = ["SET enable_seqscan = off", "SET enable_bitmapscan = off", "SET jit = off", "SET default_toast_compression = lz4"];
+const TUNING: [&str; 4] =
+    ["SET enable_seqscan = off", "SET enable_bitmapscan = off", "SET jit = off", "SET default_toast_compression = lz4"];
 
 macro_rules! now {
     () => {
