@@ -33,7 +33,7 @@ def read_replies(file: Path) -> list[bytes]:
 
 class _Recording(Client):
     def __init__(self, reply: bytes) -> None:
-        self._input, self._framed = io.BufferedReader(io.BytesIO(reply)), False  # type: ignore[assignment]
+        self._input, self._framed = io.BufferedReader(io.BytesIO(reply)), False
 
 
 def decode(reply: bytes) -> Any:
