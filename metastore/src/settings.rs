@@ -35,7 +35,7 @@ impl Default for Settings {
             pointer_fence: true,
             gzip_events: false,
             max_reply_size: 2_000_000_000,
-            reply_memory: 256 * MIB,
+            reply_memory: 512 * MIB,
             max_partitions_per_request: None,
             external_warehouse: None,
             trash: None,

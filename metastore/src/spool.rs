@@ -1,7 +1,7 @@
 //! Holds long lists between the store and a client that reads at its own pace, within one budget of memory.
 //!
 //! A list is read whole, so that no slow client keeps a snapshot open. Partitions repeat their columns, and so all but
-//! the start of a long list is held compressed, at about a fifteenth of its size.
+//! the start of a long list is held compressed, at about a tenth of its size.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -51,6 +51,12 @@ impl ReplyMemory {
         tokio::time::timeout(QUEUE_TIMEOUT, waiting).await.ok().flatten().ok_or_else(|| self.busy())
     }
 
+    fn charge(self: &Arc<Self>, bytes: Bytes) -> Result<Bytes> {
+        let used = self.used.fetch_add(bytes.len(), SeqCst) + bytes.len();
+        let charged = Bytes::from_owner(Charged(bytes, self.clone()));
+        if used > self.limit { Err(self.busy()) } else { Ok(charged) }
+    }
+
     fn busy(&self) -> Error {
         Error::Unavailable(format!("replies take all of the {} bytes that thrift.reply_memory sets", self.limit))
     }
@@ -90,9 +96,7 @@ impl Piece {
     pub(crate) fn unpack(self) -> Result<Bytes> {
         match self {
             Self::Plain(bytes) => Ok(bytes),
-            Self::Packed(bytes, _) => {
-                snap::raw::Decoder::new().decompress_vec(&bytes).map(Bytes::from).map_err(undecodable)
-            }
+            Self::Packed(bytes, _) => decompress(&bytes),
         }
     }
 }
@@ -104,7 +108,39 @@ pub(crate) struct EncodedList {
     pub(crate) pieces: Vec<Piece>,
 }
 
+/// A short list as a cache keeps it. It does not count against the memory for replies.
+pub(crate) struct PackedList {
+    count: usize,
+    bytes: Bytes,
+}
+
+impl PackedList {
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub(crate) fn unpack(&self, memory: &Arc<ReplyMemory>) -> Result<EncodedList> {
+        Ok(EncodedList { count: self.count, pieces: vec![Piece::Plain(memory.charge(decompress(&self.bytes)?)?)] })
+    }
+}
+
+fn compress(bytes: &[u8]) -> Result<Bytes> {
+    let packed = snap::raw::Encoder::new().compress_vec(bytes).map_err(|error| Error::Internal(error.to_string()))?;
+    // An exact copy, since the encoder leaves room for the worst case.
+    Ok(Bytes::copy_from_slice(&packed))
+}
+
+fn decompress(packed: &[u8]) -> Result<Bytes> {
+    snap::raw::Decoder::new().decompress_vec(packed).map(Bytes::from).map_err(undecodable)
+}
+
 impl EncodedList {
+    /// Only a list of one piece is packed.
+    pub(crate) fn pack(&self) -> Option<PackedList> {
+        let [Piece::Plain(bytes)] = &self.pieces[..] else { return None };
+        Some(PackedList { count: self.count, bytes: compress(bytes).ok()? })
+    }
+
     pub(crate) fn decode<T: Wire>(self) -> impl Iterator<Item = Result<T>> {
         self.pieces.into_iter().flat_map(|piece| {
             let (mut reader, failure) = match piece.unpack() {
@@ -156,22 +192,17 @@ impl Spool {
             return Err(reply_too_large(self.memory.max_reply_size, "max_reply_size"));
         }
         let bytes = if is_packed {
-            let packed = snap::raw::Encoder::new().compress_vec(&self.open);
+            let packed = compress(&self.open)?;
             self.open.clear();
-            // An exact copy, since the encoder leaves room for the worst case.
-            Bytes::copy_from_slice(&packed.map_err(|error| Error::Internal(error.to_string()))?)
+            packed
         } else {
             std::mem::take(&mut self.open).freeze()
         };
         self.held += bytes.len();
-        let used = self.memory.used.fetch_add(bytes.len(), SeqCst) + bytes.len();
-        let bytes = Bytes::from_owner(Charged(bytes, self.memory.clone()));
         if self.held > self.memory.limit {
             return Err(reply_too_large(self.memory.limit, "reply_memory"));
         }
-        if used > self.memory.limit {
-            return Err(self.memory.busy());
-        }
+        let bytes = self.memory.charge(bytes)?;
         self.list.pieces.push(if is_packed { Piece::Packed(bytes, length) } else { Piece::Plain(bytes) });
         Ok(())
     }

@@ -124,7 +124,7 @@ diesel::table! {
         catalog_name -> Text,
         database_name -> Text,
         table_name -> Nullable<Text>,
-        /// The database or table whose row changed, or 0.
+        /// The database or table whose row changed; minus a table's id for a change to something in it; or 0.
         object_id -> BigInt,
         /// A hash of the table's id and its old and new `metadata_location`, by which a resent commit is known.
         pointer_change -> Nullable<BigInt>,

@@ -18,7 +18,7 @@ use crate::store::{BATCH, Db, StoredTable};
 use crate::table_facts::TableFacts;
 
 /// Which of a table's partitions. They always come in order of name.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum Selection {
     All,
     /// Those that exist among these, spelled exactly.
@@ -30,7 +30,7 @@ pub(crate) enum Selection {
     One(Which),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum Which {
     Values(Vec<FastStr>),
     Name(FastStr),
@@ -57,11 +57,17 @@ impl Selection {
     }
 
     /// At most `limit` rows, if one statement that reads at most `most` can find them.
-    fn rows(&self, db: &mut Db, (id, table): (i64, &Table), limit: usize, most: usize) -> Result<Option<Vec<Row>>> {
+    fn rows(
+        &self,
+        db: &mut Db,
+        (stored, table): (&StoredTable, &Table),
+        limit: usize,
+        most: usize,
+    ) -> Result<Option<Vec<Row>>> {
         let rows = match self.bind(table, limit)? {
-            Bound::Filter(Some(filter)) => partition_rows::matching(db, id, &filter, most)?,
+            Bound::Filter(Some(filter)) => partition_rows::matching(db, stored.id, &filter, most)?,
             Bound::Names(names, missing) if names.len() <= most => {
-                let rows = partition_rows::named(db, id, &names)?;
+                let rows = partition_rows::named(db, stored, &names)?;
                 Some(missing.filter(|_| rows.is_empty()).map_or(Ok(rows), Err)?)
             }
             _ => None,
@@ -121,6 +127,10 @@ impl Metastore {
         shape: Shape,
     ) -> Result<(Table, EncodedList)> {
         let _turn = self.reply_memory.turn().await?;
+        // A list of names is long, and seldom comes twice.
+        let recurs =
+            matches!(selection, Selection::Filter(_) | Selection::Values(_)) && shape.leaves_all_but_privileges();
+        let question = recurs.then(|| format!("{selection:?} {limit} {}", shape.holder.is_some()));
         let (memory, wish) = (self.reply_memory.clone(), Arc::new((selection, shape)));
         let (most, with_sketches) =
             (self.settings.max_partitions_per_request.unwrap_or(usize::MAX), self.settings.return_sketches);
@@ -131,16 +141,16 @@ impl Metastore {
                 if !shape.is_plain(&table) {
                     return Ok(None);
                 }
-                let Some(rows) = selection.rows(db, (stored.id, &table), limit, most.min(BATCH))? else {
+                let Some(rows) = selection.rows(db, (stored, &table), limit, most.min(BATCH))? else {
                     return Ok(None);
                 };
                 let mut spool = Spool::new(&memory);
                 Assembler::new(stored, &table).spool(db, &rows, &mut spool)?;
-                Ok(Some((table, spool.finish()?)))
+                spool.finish().map(Some)
             }
         };
-        if let Some(found) = self.store.read_with_table(table, at_once).await? {
-            return Ok(found);
+        if let Some((stored, list)) = self.store.list_partitions(table, question, &memory, at_once).await? {
+            return Ok((stored.decode()?, list));
         }
         self.read_partitioned(table, move |db, parent| {
             let (selection, shape) = &*wish;

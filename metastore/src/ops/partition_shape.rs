@@ -28,7 +28,11 @@ pub(crate) struct Shape {
 impl Shape {
     /// Whether the stored bytes are the answer.
     pub(super) fn is_plain(&self, table: &Table) -> bool {
-        !self.without_columns && self.parameters.is_none() && self.holder(table).is_none() && self.statistics.is_none()
+        self.leaves_all_but_privileges() && self.holder(table).is_none()
+    }
+
+    pub(super) fn leaves_all_but_privileges(&self) -> bool {
+        !self.without_columns && self.parameters.is_none() && self.statistics.is_none()
     }
 
     fn holder(&self, table: &Table) -> Option<&Holder> {

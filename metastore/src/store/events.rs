@@ -48,7 +48,10 @@ impl Event {
 
     /// An event about something in a table, whose own row stays as it is.
     pub(crate) fn about(kind: &'static str, caller: &Caller, table: &StoredTable) -> Self {
-        Self { table_name: Some(table.name.name().to_string()), ..Self::new(kind, caller, table.name.database(), 0) }
+        Self {
+            table_name: Some(table.name.name().to_string()),
+            ..Self::new(kind, caller, table.name.database(), -table.id)
+        }
     }
 
     /// As [`Self::about`], for a message that includes the table.

@@ -46,6 +46,7 @@ use crate::Settings;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
 use crate::name::{TableName, storable};
+use crate::spool::{EncodedList, ReplyMemory};
 
 pub(crate) struct Store {
     current: Arc<watchdog::Current>,
@@ -89,12 +90,16 @@ impl Store {
 
     /// Runs `read` with the cached table, and then proves that the table did not change meanwhile. That saves a
     /// snapshot's round trips, if `read` needs one statement. Gives `None` if it cannot be proved.
-    pub(crate) async fn read_with_table<T: Send + 'static>(
+    ///
+    /// With a `question`, the list is kept as its answer until the table or anything in it changes.
+    pub(crate) async fn list_partitions(
         &self,
         name: &TableName,
-        read: impl FnMut(&mut Db, &StoredTable) -> Result<Option<T>> + Send + 'static,
-    ) -> Result<Option<T>> {
-        self.session()?.read_with_table(name, read).await
+        question: Option<String>,
+        memory: &Arc<ReplyMemory>,
+        read: impl FnMut(&mut Db, &StoredTable) -> Result<Option<EncodedList>> + Send + 'static,
+    ) -> Result<Option<(Arc<StoredTable>, EncodedList)>> {
+        self.session()?.list_partitions(name, question, memory, read).await
     }
 
     pub(crate) async fn check_reachable(&self) -> Result<()> {

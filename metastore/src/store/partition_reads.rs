@@ -113,7 +113,7 @@ pub(crate) fn own_locations(db: &mut Db, table_id: i64) -> Result<HashMap<String
 pub(crate) fn load(db: &mut Db, parent: &Parent, names: &[String]) -> Result<Vec<StoredPartition>> {
     let (mut assembler, mut found) = (Assembler::new(&parent.stored, &parent.table), Vec::new());
     for batch in names.chunks(BATCH) {
-        let rows = partition_rows::named(db, parent.stored.id, batch)?;
+        let rows = partition_rows::named(db, &parent.stored, batch)?;
         assembler.prepare(db, &rows)?;
         for row in rows {
             let mut encoded = BytesMut::new();
@@ -129,7 +129,7 @@ pub(crate) fn load(db: &mut Db, parent: &Parent, names: &[String]) -> Result<Vec
 pub(crate) fn encode(db: &mut Db, parent: &Parent, names: &[String], spool: &mut Spool) -> Result<()> {
     let mut assembler = Assembler::new(&parent.stored, &parent.table);
     names.chunks(BATCH).try_for_each(|batch| {
-        let rows = partition_rows::named(db, parent.stored.id, batch)?;
+        let rows = partition_rows::named(db, &parent.stored, batch)?;
         assembler.spool(db, &rows, spool)
     })
 }

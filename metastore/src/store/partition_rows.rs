@@ -1,6 +1,8 @@
 //! The rows of partitions, and how their stored pieces are put together as clients get them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::{BufMut, Bytes, BytesMut};
 use diesel::prelude::*;
@@ -21,6 +23,8 @@ use crate::spool::Spool;
 
 const DESCRIPTOR_FIELD: i16 = 6;
 const LOCATION_FIELD: i16 = 2;
+const SHORTEST_RUN: usize = 32;
+const SEARCHES_AFTER_A_MISS: u8 = 8;
 /// The formats that a cached table keeps may take this many times its own size.
 pub(super) const FORMATS_KEPT: usize = 2;
 
@@ -35,10 +39,13 @@ pub(crate) struct Row {
     body: Vec<u8>,
 }
 
-/// Those of `names` that exist, in that order, by one statement.
-pub(crate) fn named(db: &mut Db, table_id: i64, names: &[String]) -> Result<Vec<Row>> {
-    let query = partitions.filter(column::table_id.eq(table_id)).filter(column::name.eq_any(names));
-    let mut rows: Vec<Row> = on_each_backend!(db, |db| query.select(Row::as_select()).load(db))?;
+/// Those of `names` that exist, in that order, as one statement found them.
+pub(crate) fn named(db: &mut Db, table: &StoredTable, names: &[String]) -> Result<Vec<Row>> {
+    let query = partitions.filter(column::table_id.eq(table.id)).filter(column::name.eq_any(names));
+    let mut rows: Vec<Row> = match consecutive(db, table, names)? {
+        Some(rows) => rows,
+        None => on_each_backend!(db, |db| query.select(Row::as_select()).load(db))?,
+    };
     if names.is_sorted() {
         rows.sort_by(|one, other| one.name.cmp(&other.name));
     } else {
@@ -46,6 +53,26 @@ pub(crate) fn named(db: &mut Db, table_id: i64, names: &[String]) -> Result<Vec<
         rows.sort_by_cached_key(|row| positions.get(row.name.as_str()).copied());
     }
     Ok(rows)
+}
+
+/// Engines often ask for a run of neighbours, and one scan of the index costs a third of a search for each.
+fn consecutive(db: &mut Db, table: &StoredTable, names: &[String]) -> Result<Option<Vec<Row>>> {
+    let ([first, .., last], true) = (names, names.len() >= SHORTEST_RUN && names.is_sorted()) else { return Ok(None) };
+    let pause = &table.of_partitions.searches_before_next_scan;
+    if pause.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
+        return Ok(None);
+    }
+    let within = partitions.filter(column::table_id.eq(table.id)).filter(column::name.between(first, last));
+    let query = within.limit(names.len() as i64 + 1);
+    let mut rows: Vec<Row> = on_each_backend!(db, |db| query.select(Row::as_select()).load(db))?;
+    if rows.len() > names.len() {
+        pause.store(SEARCHES_AFTER_A_MISS, Relaxed);
+        return Ok(None);
+    }
+    if !rows.iter().map(|row| &row.name).eq(names) {
+        rows.retain(|row| names.binary_search(&row.name).is_ok());
+    }
+    Ok(Some(rows))
 }
 
 /// Those that pass, in order of name, if one statement that reads at most `most` rows can find them all.
@@ -66,7 +93,10 @@ pub(crate) fn matching(db: &mut Db, table_id: i64, filter: &PartitionFilter, mos
 ///
 /// A format never changes, and a base changes only together with its table's row. So one state of a table can keep them.
 #[derive(Debug, Default)]
-pub(super) struct Shared(Mutex<SharedParts>);
+pub(super) struct Shared {
+    parts: Mutex<SharedParts>,
+    searches_before_next_scan: AtomicU8,
+}
 
 #[derive(Clone, Debug, Default)]
 struct SharedParts {
@@ -86,7 +116,7 @@ impl<'a> Assembler<'a> {
         let Table { cat_name, db_name, table_name, .. } = table;
         let (cat_name, db_name, table_name) = (cat_name.clone(), db_name.clone(), table_name.clone());
         let names = Partition { cat_name, db_name, table_name, write_id: None, ..Partition::default() };
-        Self { stored, table_names: names.to_bytes(), parts: stored.of_partitions.0.lock().clone() }
+        Self { stored, table_names: names.to_bytes(), parts: stored.of_partitions.parts.lock().clone() }
     }
 
     /// Reads what `rows` share, unless it is known.
@@ -105,7 +135,7 @@ impl<'a> Assembler<'a> {
         let found: Vec<(i64, Vec<u8>)> = on_each_backend!(db, |db| query.load(db))?;
         known.extend(found.into_iter().map(|(digest, body)| (digest, body.into())));
         if known.values().map(Bytes::len).sum::<usize>() <= FORMATS_KEPT * self.stored.body.len() {
-            *self.stored.of_partitions.0.lock() = self.parts.clone();
+            *self.stored.of_partitions.parts.lock() = self.parts.clone();
         }
         Ok(())
     }

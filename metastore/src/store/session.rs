@@ -12,6 +12,7 @@ use crate::Settings;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
 use crate::name::TableName;
+use crate::spool::{EncodedList, ReplyMemory};
 
 pub(super) struct Session {
     pub(super) link: Arc<Link>,
@@ -41,24 +42,36 @@ impl Session {
         self.cache.clear();
     }
 
-    pub(super) async fn read_with_table<T: Send + 'static>(
+    pub(super) async fn list_partitions(
         &self,
         name: &TableName,
-        mut read: impl FnMut(&mut Db, &StoredTable) -> Result<Option<T>> + Send + 'static,
-    ) -> Result<Option<T>> {
-        if let Some(entry) = self.cache.get(name) {
-            let table = entry.unconfirmed();
-            let outcome = self.readers.read(move |db| read(db, &table)).await;
-            if matches!(outcome, Ok(None)) {
-                return outcome;
-            }
+        question: Option<String>,
+        memory: &Arc<ReplyMemory>,
+        mut read: impl FnMut(&mut Db, &StoredTable) -> Result<Option<EncodedList>> + Send + 'static,
+    ) -> Result<Option<(Arc<StoredTable>, EncodedList)>> {
+        // For the next call.
+        let load_table = || async { self.table(name).await.map(|_| None) };
+        let Some(entry) = self.cache.get(name) else { return load_table().await };
+        let (table, question) = (entry.unconfirmed(), question.filter(|_| self.cache.keeps_answers()));
+        if let Some(answer) = question.as_ref().and_then(|question| self.cache.answer(&table, question)) {
             self.freshness.catch_up().await?;
-            if self.cache.confirm(entry).is_some() {
-                return outcome;
+            if let Some((table, list)) = self.cache.confirm(entry.clone()).zip(self.cache.confirm_answer(answer)) {
+                return Ok(Some((table, list.unpack(memory)?)));
             }
         }
-        // For the next call.
-        self.table(name).await.map(|_| None)
+        let (mark, is_kept) = (self.cache.mark(), question.is_some());
+        let with_packed = move |list: EncodedList| (is_kept.then(|| list.pack()).flatten(), list);
+        let Some(outcome) = self.readers.read(move |db| Ok(read(db, &table)?.map(with_packed))).await.transpose()
+        else {
+            return Ok(None);
+        };
+        self.freshness.catch_up().await?;
+        let Some(table) = self.cache.confirm(entry) else { return load_table().await };
+        let (packed, list) = outcome?;
+        if let Some((question, packed)) = question.zip(packed) {
+            self.cache.insert_answer(&table, question, packed, mark);
+        }
+        Ok(Some((table, list)))
     }
 
     pub(super) async fn table(&self, name: &TableName) -> Result<Arc<StoredTable>> {
