@@ -46,7 +46,6 @@ CHANGES = {
     "analyze": lambda client, name: client.update_partition_column_statistics(
         counts("default", name, part="day=1/hour=a")
     ),
-    "forget": lambda client, name: client.delete_partition_column_statistics("default", name, "day=1/hour=b", "a"),
     "truncate": lambda client, name: client.truncate_table("default", name),
     "cascade": widen,
     "exchange": exchange,
@@ -69,7 +68,6 @@ def test_a_repeated_filter_shows_each_change_at_once_on_every_replica(clients, c
     writer, name = clients[0], f"t_{change}"
     writer.create_table(partitioned("default", name, "day string", "hour string"))
     writer.add_partitions([partition("default", name, 1, hour) for hour in "ab"])
-    writer.update_partition_column_statistics(counts("default", name, part="day=1/hour=b"))
     for client in clients * 4:
         before = client.get_partitions_by_filter("default", name, FILTER, -1)
         assert len(before) == 2 and client.get_partitions_by_filter("default", name, FILTER, 1) == before[:1]

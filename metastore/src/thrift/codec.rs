@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
+use parking_lot::Mutex;
 use pilota::thrift::{
     ApplicationException, ApplicationExceptionKind, TMessageIdentifier, TMessageType, ThriftException,
 };
@@ -57,6 +58,8 @@ struct Shared {
     settings: ThriftSettings,
     budget: Arc<Semaphore>,
     connections: TaskTracker,
+    /// One for each connection that is accepted and has no codec yet, so that a drain waits for it too.
+    arriving: Mutex<Vec<TaskTrackerToken>>,
     open: Gauge,
     ending: Ending,
 }
@@ -65,7 +68,11 @@ impl Codec {
     pub(super) fn new(settings: ThriftSettings, connections: TaskTracker, open: Gauge, ending: Ending) -> Self {
         let units = (settings.max_message_size / BUDGET_UNIT + 2).saturating_mul(LARGEST_MESSAGES_AT_ONCE);
         let budget = Arc::new(Semaphore::new(units.min(Semaphore::MAX_PERMITS)));
-        Self(Arc::new(Shared { settings, budget, connections, open, ending }))
+        Self(Arc::new(Shared { settings, budget, connections, arriving: Mutex::default(), open, ending }))
+    }
+
+    pub(super) fn expect_connection(&self) {
+        self.0.arriving.lock().push(self.0.connections.token());
     }
 }
 
@@ -85,8 +92,8 @@ impl MakeCodec<OwnedReadHalf, OwnedWriteHalf> for Codec {
             admitted: usize::try_from(shared.open.inc()).is_ok_and(|others| others < shared.settings.max_connections),
             stop: shared.ending.stop.child_token(),
             pause: FIRST_CALL,
-            _alive: shared.connections.token(),
-            shared,
+            _alive: shared.arriving.lock().pop().unwrap_or_else(|| shared.connections.token()),
+            shared: shared.clone(),
         };
         (replies, requests)
     }

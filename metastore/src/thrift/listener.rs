@@ -9,21 +9,34 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use volo::net::conn::Conn;
 use volo::net::incoming::{Incoming, MakeIncoming};
 
+use super::codec::Codec;
+
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 const MAX_BACKLOG: usize = 65_536;
 
-#[derive(Debug)]
 pub(super) struct Listener {
     socket: Option<TcpListener>,
     /// What the kernel had completed when the port closed, and would otherwise have reset.
     last: Vec<std::net::TcpStream>,
     stop: CancellationToken,
+    codec: Codec,
     _alive: TaskTrackerToken,
 }
 
+impl std::fmt::Debug for Listener {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.socket.fmt(formatter)
+    }
+}
+
 impl Listener {
-    pub(super) fn new(socket: TcpListener, stop: CancellationToken, alive: TaskTrackerToken) -> Self {
-        Self { socket: Some(socket), last: Vec::new(), stop, _alive: alive }
+    pub(super) fn new(socket: TcpListener, stop: CancellationToken, codec: Codec, alive: TaskTrackerToken) -> Self {
+        Self { socket: Some(socket), last: Vec::new(), stop, codec, _alive: alive }
+    }
+
+    fn hand_over(&self, stream: TcpStream) -> Conn {
+        self.codec.expect_connection();
+        Conn::from(stream)
     }
 }
 
@@ -42,7 +55,7 @@ impl Incoming for Listener {
             && let Some(accepted) = self.stop.run_until_cancelled(socket.accept()).await
         {
             match accepted {
-                Ok((stream, _)) => return Ok(Some(Conn::from(stream))),
+                Ok((stream, _)) => return Ok(Some(self.hand_over(stream))),
                 Err(error) if !std::mem::replace(&mut warned, true) => {
                     tracing::warn!(%error, "Cannot accept a Thrift connection");
                 }
@@ -54,6 +67,8 @@ impl Incoming for Listener {
         }
         let adopt =
             |stream: std::net::TcpStream| stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream));
-        Ok(std::iter::from_fn(|| self.last.pop()).find_map(|stream| adopt(stream).ok()).map(Conn::from))
+        Ok(std::iter::from_fn(|| self.last.pop())
+            .find_map(|stream| adopt(stream).ok())
+            .map(|stream| self.hand_over(stream)))
     }
 }

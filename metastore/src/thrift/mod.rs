@@ -44,11 +44,13 @@ pub fn serve_thrift(
         let ending = Ending { stop: stop.clone(), cut_off: cut_off.clone() };
         let codec = Codec::new(settings, connections.clone(), metrics.connections.clone(), ending);
         let server = volo_thrift::server::Server::new(Dispatcher::new(metastore, gateway, metrics))
-            .make_codec(codec)
+            .make_codec(codec.clone())
             // volo would stop by itself on a signal, even on SIGHUP, once its hooks return.
             .register_shutdown_hook(|| Box::pin(std::future::pending()));
         tokio::select! {
-            ended = server.run(Listener::new(listener, stop.clone(), connections.token())) => ended.map_err(std::io::Error::other)?,
+            // Even after an early stop, the connections that the kernel has completed must be accepted.
+            biased;
+            ended = server.run(Listener::new(listener, stop.clone(), codec, connections.token())) => ended.map_err(std::io::Error::other)?,
             () = stop.cancelled() => {}
         }
         connections.close();
