@@ -56,8 +56,9 @@ def main() -> None:
             if options.chart:
                 options.chart.write_text(chart(comparison))
         if cases := [each for each in scale.CASES if each in options.only]:
-            rows = [row for case in cases for row in scale.run_case(case, pace, postgres, Path(folder))]
-            print(report.table(["At scale", "Skep"], rows))
+            print(report.table(["At scale", "Skep"], []), end="")
+            for case in cases:
+                print(report.rows(scale.run_case(case, pace, postgres, Path(folder))), end="", flush=True)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,12 @@ def times(ratio: float) -> str:
     return f"{ratio:.0f}x" if ratio >= 20 else f"{ratio:.1f}x"
 
 
-def table(headings: Cells, rows: Iterable[Cells]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (headings, ["---"] * len(headings), *rows))
+def rows(cells: Iterable[Cells]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in cells)
+
+
+def table(headings: Cells, body: Iterable[Cells]) -> str:
+    return rows([headings, ["---"] * len(headings), *body])
 
 
 def _against(ratio: float, target: float) -> Cells:

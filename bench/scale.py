@@ -106,7 +106,8 @@ def _fetch_all(side: Side) -> Row:
 
 def snapshots(side: Side, pace: Pace, _: Postgres) -> Iterator[Row]:
     table = rest_workloads.Table(side, rest_workloads.new_namespace(side, "long"), "events")
-    table.commit(table.append(range(1, 10_001)))
+    for first in (1, 5001):
+        table.commit(table.append(range(first, first + 5000)))
     commits = [http_request(table.path, table.append([number])) for number in range(10_001, 10_041)]
     script = write_requests(side.folder / "long.script", commits)
     commit = run_round(Load(side.rest_port, 1, lambda: ["replay", "http", script, "--once"]), 0, [])
