@@ -148,7 +148,7 @@ def overload(side: Side, pace: Pace, _: Postgres) -> Iterator[Row]:
     call = encode_call("get_partitions_by_names", "default", "events", names)
     reads: Arguments = ["replay", "thrift", write_requests(side.folder / "heavy.script", [call]), "--tolerate"]
     writes = [*rest_workloads.background_commits(side), "--tolerate"]
-    for what, port, work in (("1,000 partitions", side.thrift_port, reads), ("REST commits", side.rest_port, writes)):
+    for what, port, work in (("REST commits", side.rest_port, writes), ("1,000 partitions", side.thrift_port, reads)):
         figures = []
         for clients in (20, 200, 2000):
             reset_peak_memory(side.metastore_pid)
